@@ -1,0 +1,7 @@
+# Each file in models/ is a program that times one part of the library.
+file(GLOB model_benchmarks CONFIGURE_DEPENDS models/*.cpp)
+foreach(source IN LISTS model_benchmarks)
+  cmake_path(GET source STEM name)
+  add_executable(bench_${name} EXCLUDE_FROM_ALL ${source})
+  target_link_libraries(bench_${name} PRIVATE online_models)
+endforeach()

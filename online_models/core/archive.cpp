@@ -1,0 +1,104 @@
+#include "online_models/core/archive.hpp"
+
+#include <fmt/format.h>
+
+#include <array>
+#include <bit>
+#include <cstring>
+
+#include "online_models/core/hash.hpp"
+
+namespace freshet {
+namespace {
+
+static_assert(std::endian::native == std::endian::little, "the stored formats are little-endian");
+
+/// Pieces this large get frames of their own, and so are read straight into place.
+constexpr std::size_t kDirectBytes = 4096;
+
+struct FrameHeader {
+  std::uint64_t size;
+  std::uint64_t checksum;  // Seeded with the last frame's, so frames cannot be dropped or swapped.
+};
+
+}  // namespace
+
+ByteSource source_of(std::string_view bytes) {
+  return [bytes](std::span<char> room) mutable {
+    if (room.size() > bytes.size()) return false;
+    bytes.remove_prefix(bytes.copy(room.data(), room.size()));
+    return true;
+  };
+}
+
+std::uint32_t Archive::section(std::string_view name, std::uint32_t version) {
+  std::string stored_name(name);
+  std::uint32_t stored_version = version;
+  (*this)(stored_name, stored_version);
+  if (stored_name != name) throw DamagedState(fmt::format("the section '{}' is missing", name));
+  if (stored_version > version) {
+    throw DamagedState(
+        fmt::format("the section '{}' has version {}, from a newer release; this one reads up to {}", name,
+                    stored_version, version));
+  }
+  return stored_version;
+}
+
+void Archive::require(bool holds, std::string_view what) {
+  if (!holds) throw DamagedState(fmt::format("it is inconsistent: {}", what));
+}
+
+void Archive::bytes(void* data, std::size_t size) {
+  auto* first = static_cast<char*>(data);
+  if (size == 0) return;
+  if (size >= kDirectBytes) {
+    finish();
+    for (std::size_t done = 0; done < size; done += kFrameBytes) {
+      const std::size_t piece = std::min(kFrameBytes, size - done);
+      if (loading()) {
+        require(read_frame({first + done, piece}) == piece, "a frame is too short");
+      } else {
+        write_frame({first + done, piece});
+      }
+    }
+  } else if (loading()) {
+    if (consumed_ == pending_.size()) {
+      std::array<char, kFrameBytes> frame;
+      pending_.assign(frame.data(), read_frame(frame));
+      consumed_ = 0;
+    }
+    require(size <= pending_.size() - consumed_, "a frame is too short");
+    consumed_ += pending_.copy(first, size, consumed_);
+  } else {
+    if (pending_.size() + size > kFrameBytes) finish();
+    pending_.append(first, size);
+  }
+}
+
+void Archive::finish() {
+  if (loading()) return require(consumed_ == pending_.size(), "a frame is too long");
+  if (!pending_.empty()) write_frame(pending_);
+  pending_.clear();
+}
+
+void Archive::write_frame(std::string_view payload) {
+  checksum_ = hash_bytes(payload, checksum_);
+  const FrameHeader header{payload.size(), checksum_};
+  sink_({reinterpret_cast<const char*>(&header), sizeof header});
+  sink_(payload);
+}
+
+std::size_t Archive::read_frame(std::span<char> room) {
+  FrameHeader header{};
+  if (!source_({reinterpret_cast<char*>(&header), sizeof header})) throw DamagedState("it is cut short");
+  require(header.size <= room.size(), "a frame is too long");
+  if (!source_(room.first(header.size))) throw DamagedState("it is cut short");
+  checksum_ = hash_bytes({room.data(), header.size}, checksum_);
+#ifndef FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION  // A fuzzer cannot guess checksums, and would get no
+                                                  // further.
+  if (checksum_ != header.checksum) throw DamagedState("a checksum does not match");
+#endif
+  return header.size;
+}
+
+}  // namespace freshet

@@ -1,0 +1,137 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <span>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+#include <type_traits>
+#include <vector>
+
+namespace freshet {
+
+/// Stored state is cut short, damaged, or from a newer release.
+struct DamagedState : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+using ByteSink = std::function<void(std::string_view)>;
+/// Fills the whole span, or returns false.
+using ByteSource = std::function<bool(std::span<char>)>;
+
+/// Reads from `bytes`, which must outlive the result.
+ByteSource source_of(std::string_view bytes);
+
+/// Saves or loads state through one list of members, so that the two cannot drift apart:
+///
+///     void transfer(Archive& archive) { archive.section("users", 1); archive(ids_, rows_, random_); }
+///
+/// A member is a string, a vector, a map, a type with its own `transfer`, or a trivially copyable type.
+/// The last is stored as its bytes, so it must have no padding and hold no pointer.
+/// Loading checks each frame's checksum before any of its bytes are believed, and throws DamagedState.
+class Archive {
+ public:
+  /// `release` frees each page once written, which leaves the object fit only for destruction.
+  enum class Pages { keep, release };
+
+  explicit Archive(ByteSink sink, Pages pages = Pages::keep) : sink_(std::move(sink)), pages_(pages) {}
+  explicit Archive(ByteSource source) : source_(std::move(source)) {}
+
+  [[nodiscard]] bool loading() const { return source_ != nullptr; }
+  [[nodiscard]] bool releases_pages() const { return pages_ == Pages::release; }
+
+  /// Starts a named section. Returns the version that is stored, which is at most `version`.
+  std::uint32_t section(std::string_view name, std::uint32_t version);
+
+  template <class... Members>
+  void operator()(Members&... members) {
+    (member(members), ...);
+  }
+
+  void bytes(void* data, std::size_t size);
+
+  /// Refuses loaded state that breaks an invariant.
+  static void require(bool holds, std::string_view what);
+
+  /// Ends the current frame. Call it last, in both directions.
+  void finish();
+
+ private:
+  template <class T>
+  void member(T& value) {
+    if constexpr (requires { value.transfer(*this); }) {
+      value.transfer(*this);
+    } else {
+      static_assert(std::is_trivially_copyable_v<T> && !std::is_pointer_v<T>);
+      bytes(&value, sizeof value);
+    }
+  }
+
+  void member(std::string& text) { sequence(text); }
+
+  template <class T, class Allocator>
+  void member(std::vector<T, Allocator>& values) {
+    sequence(values);
+  }
+
+  template <class Key, class Value, class Order>
+  void member(std::map<Key, Value, Order>& map) {
+    std::vector<Key> keys;
+    for (const auto& entry : map) keys.push_back(entry.first);
+    member(keys);
+    if (loading()) map.clear();
+    for (const Key& key : keys) member(map[key]);
+  }
+
+  /// Grows as the bytes arrive, so that a false size cannot claim memory.
+  template <class Sequence>
+  void sequence(Sequence& values) {
+    using Element = typename Sequence::value_type;
+    constexpr std::uint64_t kPiece = std::max<std::uint64_t>(1, kFrameBytes / sizeof(Element));
+    std::uint64_t size = values.size();
+    member(size);
+    if (loading()) values.clear();
+    for (std::uint64_t done = 0; done < size; done += kPiece) {
+      const std::uint64_t count = std::min(kPiece, size - done);
+      if (loading()) values.resize(done + count);
+      if constexpr (std::is_arithmetic_v<Element>) {
+        bytes(&values[done], count * sizeof(Element));
+      } else {
+        for (std::uint64_t i = 0; i < count; ++i) member(values[done + i]);
+      }
+    }
+  }
+
+  static constexpr std::size_t kFrameBytes = std::size_t{64} << 10;
+
+  void write_frame(std::string_view payload);
+  std::size_t read_frame(std::span<char> room);
+
+  ByteSink sink_;
+  ByteSource source_;
+  Pages pages_ = Pages::keep;
+  std::string pending_;
+  std::size_t consumed_ = 0;
+  std::uint64_t checksum_ = 0;
+};
+
+template <class T>
+std::string save_to_string(T& object) {
+  std::string bytes;
+  Archive archive(ByteSink([&](std::string_view piece) { bytes += piece; }));
+  archive(object);
+  archive.finish();
+  return bytes;
+}
+
+template <class T>
+void load_from_string(T& object, std::string_view bytes) {
+  Archive archive(source_of(bytes));
+  archive(object);
+  archive.finish();
+}
+
+}  // namespace freshet

@@ -1,0 +1,117 @@
+#pragma once
+
+#include <array>
+#include <optional>
+#include <string_view>
+
+#include "online_models/core/hash.hpp"
+#include "online_models/core/lists.hpp"
+
+namespace freshet {
+
+/// Maps ids to dense indices, and knows which id was least recently active.
+/// An index stays with its id until that is erased, and is then given to a later id.
+class IdTable {
+ public:
+  struct Interned {
+    Index index;
+    bool added;
+  };
+  struct Activity {
+    std::uint64_t stamp;
+    std::uint64_t index;
+    auto operator<=>(const Activity&) const = default;
+  };
+
+  IdTable() { slots_.resize(kFirstSlots); }
+
+  [[nodiscard]] std::optional<Index> find(std::string_view id) const {
+    const Slot slot = slots_.read(probe(id, tag_of(id)));
+    return slot.tag == 0 ? std::nullopt : std::optional(slot.index);
+  }
+
+  /// Finds or adds `id`, and marks it active at `stamp`: a count of events, above 0, that never falls.
+  Interned intern(std::string_view id, std::uint64_t stamp) {
+    assert(stamp > 0);
+    const std::uint32_t tag = tag_of(id);
+    const Index position = probe(id, tag);
+    const Slot slot = slots_.read(position);
+    if (slot.tag == 0) return {add(id, tag, position, stamp), true};
+    entries_.write(slot.index).stamp = stamp;
+    return {slot.index, false};
+  }
+
+  /// Starts loading what a lookup of `id` reads first.
+  void prefetch(std::string_view id) const { __builtin_prefetch(&slots_.read(home_of(tag_of(id)))); }
+
+  /// Leaves no byte of the id behind.
+  void erase(Index index);
+
+  /// Valid until the table next changes.
+  [[nodiscard]] std::string_view name(Index index) const {
+    const Entry& entry = entries_.read(index);
+    if (entry.length != kSpilled) return {entry.text.data(), entry.length};
+    const auto text = long_ids_.read(index);
+    return {text.data(), text.size()};
+  }
+
+  [[nodiscard]] bool live(Index index) const { return index < end() && stamp(index) != 0; }
+  [[nodiscard]] std::uint64_t stamp(Index index) const { return entries_.read(index).stamp; }
+  /// How often this index has been erased: a stored (index, generation) is stale once they differ.
+  [[nodiscard]] std::uint32_t generation(Index index) const { return entries_.read(index).generation; }
+
+  [[nodiscard]] Index size() const { return end() - free_.size(); }
+  /// One more than the highest index ever given out.
+  [[nodiscard]] Index end() const { return entries_.size(); }
+  /// Memory held for the live ids.
+  [[nodiscard]] std::size_t bytes() const {
+    return size() * (sizeof(Entry) + 2 * sizeof(Slot)) + long_ids_.bytes();
+  }
+
+  /// The live id with the lowest stamp, in amortised constant time. The table must not be empty.
+  Activity least_recent();
+
+  void transfer(Archive& archive);
+
+ private:
+  static constexpr Index kFirstSlots = 16;
+  static constexpr std::uint8_t kSpilled = 255;
+
+  struct Slot {
+    std::uint32_t tag;  // 0 when empty.
+    Index index;
+  };
+  struct Entry {
+    std::uint64_t stamp;  // 0 when free.
+    std::uint32_t generation;
+    std::uint8_t length;
+    std::array<char, 19> text;
+  };
+
+  static std::uint32_t tag_of(std::string_view id) { return static_cast<std::uint32_t>(hash_bytes(id)) | 1U; }
+  /// The tag's high bits, so that growing moves slots in order and reads no id.
+  [[nodiscard]] Index home_of(std::uint32_t tag) const {
+    return static_cast<Index>((std::uint64_t{tag} * slots_.size()) >> 32);
+  }
+  [[nodiscard]] Index after(Index position) const { return (position + 1) & (slots_.size() - 1); }
+
+  /// The slot that holds `id`, or the empty one where it belongs.
+  [[nodiscard]] Index probe(std::string_view id, std::uint32_t tag) const {
+    for (Index position = home_of(tag);; position = after(position)) {
+      const Slot slot = slots_.read(position);
+      if (slot.tag == 0 || (slot.tag == tag && name(slot.index) == id)) return position;
+    }
+  }
+
+  Index add(std::string_view id, std::uint32_t tag, Index position, std::uint64_t stamp);
+  void grow();
+  void queue_least_recent();
+
+  Rows<Slot> slots_;
+  Rows<Entry> entries_;
+  Lists<char> long_ids_;
+  Rows<Index> free_;
+  std::vector<Activity> eviction_queue_;  // Oldest last. An entry whose stamp has changed is passed over.
+};
+
+}  // namespace freshet

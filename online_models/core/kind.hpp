@@ -1,0 +1,96 @@
+#pragma once
+
+#include <tl/expected.hpp>
+
+#include "online_models/core/model.hpp"
+
+namespace freshet {
+
+class SettingsReader;
+
+struct FieldName {
+  std::string name;  ///< In the canonical form. Empty if the kind has no such field.
+  std::vector<std::string>
+      aliases;  ///< Other usual names, likeliest first, in lower case without separators.
+  bool optional = false;
+};
+
+/// The names of Event's key, item and value. A file without an optional key is one series.
+struct EventFields {
+  FieldName key;
+  FieldName item;
+  FieldName value;
+};
+
+/// An argument, in the query string or the body.
+struct Parameter {
+  enum class Type { text, texts, integer, number, flag, objects, numbers, arrays };
+  std::string name;
+  Type type;
+  std::string description;
+  bool required = false;
+};
+
+/// A query at /v1/models/{model}/{name}. It goes to the shard of the key that it names, or else to shard 0.
+struct QuerySpec {
+  enum class Verbs { get, post, get_and_post };
+  std::string name;
+  Verbs verbs;
+  std::string summary;
+  std::vector<Parameter> parameters;  ///< Any other is refused.
+  std::string example;                ///< Arguments as a JSON object, that work on the kind's made-up events.
+  /// `model` is of this kind. Bounds its own work, and throws BadRequest.
+  Json (*run)(const Model& model, const Request& request);
+  /// Whether it may take over a millisecond. It then runs on a frozen copy, beside the learning.
+  bool (*slow)(const Model& model, const Request& request) = nullptr;
+  /// If set, a request that names no key goes to every shard, and this joins the answers.
+  Json (*merge)(const std::vector<Json>& answers, const Request& request) = nullptr;
+};
+
+/// PUT or DELETE at /v1/models/{model}/{collection}/{id}.
+struct CommandSpec {
+  std::string collection;
+  bool remove = false;
+  bool id_is_key = false;  ///< Then only the key's shard gets it; otherwise every shard does.
+  std::string summary;
+  std::vector<Parameter> parameters;
+  std::string example;
+  void (*check)(const Command& command) = nullptr;  ///< Throws BadRequest.
+};
+
+/// The size of a made-up stream, whose last event falls at about `end_ms`.
+struct Population {
+  std::uint64_t seed = 1;
+  std::uint32_t keys = 0;   ///< 0 for what suits a demonstration.
+  std::uint32_t items = 0;  ///< Likewise.
+  std::uint64_t events = 0;
+  std::int64_t end_ms = 1'700'000'000'000;
+};
+
+/// Gives events in time order. Their ids are valid until the next call.
+using EventGenerator = std::function<Event()>;
+
+/// Everything that the rest of the program knows about a kind of model.
+struct Kind {
+  std::string name;
+  std::string default_model;  ///< The model of this kind that runs when none is configured.
+  std::vector<std::string> methods;
+  EventFields fields;
+  /// Reads the kind's own settings, and leaves `finish` to the caller. Throws SettingsError.
+  std::unique_ptr<Model> (*create)(SettingsReader& settings);
+  std::vector<QuerySpec> queries;
+  std::vector<CommandSpec> commands;
+  /// Seeded events with structure to learn, for the demo, the benchmarks and the tests.
+  EventGenerator (*make_up)(const Population& population);
+
+  [[nodiscard]] const QuerySpec* query(std::string_view query_name) const;
+  /// A model from a JSON object of the kind's own settings.
+  [[nodiscard]] std::unique_ptr<Model> make(const Json& settings) const;
+};
+
+/// Throws BadRequest for an argument that is not among `known`.
+void refuse_unknown_arguments(const Request& request, const std::vector<Parameter>& known);
+
+tl::expected<Json, Problem> answer(const QuerySpec& query, const Model& model, const Request& request);
+
+}  // namespace freshet

@@ -1,0 +1,85 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <vector>
+
+namespace freshet {
+
+class Archive;
+
+/// What is summed for each scored prediction.
+enum class Measure {
+  squared_error,
+  absolute_error,
+  scaled_error,  ///< Absolute error over the series' usual change per step, so that series weigh alike.
+  covered,       ///< 1 if the interval held the value.
+  hit_at_10,
+  reciprocal_rank_at_10,
+};
+
+struct Total {
+  double sum = 0;
+  double count = 0;
+};
+
+struct Score {
+  std::string predictor;  ///< "model", or a baseline's name.
+  Measure measure;
+  Total lifetime;
+  Total recent;
+};
+
+/// A value for Prometheus, named `freshet_<name>`, with the model's key field as a label.
+struct Gauge {
+  std::string name;
+  std::string help;
+  std::string key;
+  double value;
+};
+
+/// How a model is doing. Every figure adds up over shards.
+struct Report {
+  std::vector<Score> scores;
+  std::map<std::string, std::uint64_t> sizes;  ///< Such as "users".
+  std::map<std::string, std::uint64_t>
+      counters;               ///< Lifetime counts: "evictions", "repairs", and the kind's own.
+  std::vector<Gauge> gauges;  ///< A bounded number.
+};
+
+/// Running totals of each measure for the model and its baselines.
+class Scoreboard {
+ public:
+  /// "Recent" covers the last one to two times this many predictions.
+  static constexpr double kRecentBlock = 5000;
+
+  Scoreboard(std::vector<std::string> predictors, std::vector<Measure> measures);
+
+  /// `predictor` and `measure` are positions in the constructor's lists.
+  void add(std::size_t predictor, std::size_t measure, double value) {
+    Cell& cell = cells_[predictor * measures_.size() + measure];
+    cell.current.sum += value;
+    if (++cell.current.count == kRecentBlock) end_block(cell);
+  }
+
+  /// Leaves out what was never scored.
+  [[nodiscard]] std::vector<Score> scores() const;
+  void reset();
+  void transfer(Archive& archive);
+
+ private:
+  struct Cell {
+    Total current;
+    Total last_block;
+    Total all_blocks;
+  };
+
+  static void end_block(Cell& cell);
+
+  std::vector<std::string> predictors_;
+  std::vector<Measure> measures_;
+  std::vector<Cell> cells_;
+};
+
+}  // namespace freshet

@@ -1,0 +1,9 @@
+find_package(fmt REQUIRED)
+find_package(simdjson REQUIRED)
+find_package(tl-expected REQUIRED)
+find_package(ZLIB REQUIRED)
+
+add_library(stream_input STATIC)
+freshet_sources(stream_input input file)
+target_include_directories(stream_input PUBLIC ${PROJECT_SOURCE_DIR})
+target_link_libraries(stream_input PUBLIC fmt::fmt tl::expected PRIVATE simdjson::simdjson ZLIB::ZLIB ${CCTZ_LIBRARY})

@@ -1,0 +1,25 @@
+find_package(doctest REQUIRED)
+find_package(nlohmann_json REQUIRED)
+
+# Tests spend their time in the libraries, so optimising the tests themselves only slows the build.
+add_compile_options(-O1)
+
+add_library(test_main STATIC main.cpp)
+target_link_libraries(test_main PUBLIC doctest::doctest)
+target_compile_definitions(test_main PUBLIC
+  DOCTEST_CONFIG_SUPER_FAST_ASSERTS DOCTEST_CONFIG_USE_STD_HEADERS FRESHET_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+
+function(freshet_test name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "FOLDERS;LIBRARIES")
+  add_executable(${name}_tests)
+  freshet_sources(${name}_tests ${arg_FOLDERS})
+  target_link_libraries(${name}_tests PRIVATE test_main ${arg_LIBRARIES})
+  add_test(NAME ${name} COMMAND ${name}_tests)
+endfunction()
+
+file(GLOB model_folders CONFIGURE_DEPENDS online_models/*)
+foreach(folder IN LISTS model_folders)
+  cmake_path(GET folder FILENAME name)
+  freshet_test(${name} FOLDERS ${folder} LIBRARIES online_models)
+endforeach()
+freshet_test(input FOLDERS stream/input stream/file LIBRARIES stream_input nlohmann_json::nlohmann_json)

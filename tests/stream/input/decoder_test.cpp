@@ -1,0 +1,1 @@
+#include "stream/input/decoder.hpp"

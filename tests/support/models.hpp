@@ -1,0 +1,56 @@
+#pragma once
+
+#include <doctest/doctest.h>
+
+#include <nlohmann/json.hpp>
+
+#include "online_models/core/archive.hpp"
+#include "online_models/core/kind.hpp"
+#include "online_models/core/outbox.hpp"
+
+namespace freshet::testing {
+
+/// An Event that owns its ids.
+struct OwnedEvent {
+  std::string key;
+  std::string item;
+  double value;
+  std::int64_t ts_ms;
+
+  [[nodiscard]] Event view() const { return {key, item, value, ts_ms, ts_ms}; }
+};
+
+inline std::vector<OwnedEvent> made_up(const Kind& kind, const Population& population) {
+  std::vector<OwnedEvent> events;
+  const EventGenerator next = kind.make_up(population);
+  while (events.size() < population.events) {
+    const Event event = next();
+    events.push_back({std::string(event.key), std::string(event.item), event.value, event.ts_ms});
+  }
+  return events;
+}
+
+/// Learns the events that pass `check`, and returns what was published.
+inline std::vector<std::string> learn_all(Model& model, std::span<const OwnedEvent> events,
+                                          bool publish = true) {
+  Outbox outbox(publish);
+  for (const OwnedEvent& event : events) {
+    if (!model.check(event.view())) model.learn(event.view(), outbox);
+  }
+  std::vector<std::string> records;
+  records.reserve(outbox.size());
+  for (std::size_t i = 0; i < outbox.size(); ++i) records.emplace_back(outbox[i].json);
+  return records;
+}
+
+/// The answer to a query that must have one.
+inline Json ask(const Kind& kind, const Model& model, std::string_view name,
+                const Json& arguments = Json::object()) {
+  const QuerySpec* query = kind.query(name);
+  REQUIRE(query != nullptr);
+  auto result = answer(*query, model, Request({}, arguments));
+  REQUIRE_MESSAGE(result.has_value(), result.error().detail);
+  return std::move(*result);
+}
+
+}  // namespace freshet::testing
