@@ -1,0 +1,59 @@
+#pragma once
+
+#include <functional>
+#include <nlohmann/json.hpp>
+
+#include "online_models/catalogue/coarse_vectors.hpp"
+
+namespace freshet::catalogue {
+
+/// A model's items as points. The functions are called for any index below `items.end()`, live or not.
+struct ItemSpace {
+  const IdTable& items;
+  const Catalogue& catalogue;
+  std::function<std::span<const float>(Index)> vector_of;
+  std::function<float(Index)> activity_of;  ///< The map shows the items for which this is highest.
+  const CoarseVectors* coarse = nullptr;    ///< Without it, `similar` scans the exact vectors.
+};
+
+/// The `n` allowed items nearest to `target`, scored by minus their squared distance.
+TopK nearest_items(const ItemSpace& space, std::span<const float> target, const ListFilter& filter,
+                   std::size_t n);
+
+Json similar(const ItemSpace& space, const Request& request);
+bool similar_is_slow(const ItemSpace& space, const Request& request);
+Json map(const ItemSpace& space, const Request& request);
+
+std::vector<Parameter> similar_parameters();
+std::vector<Parameter> map_parameters();
+
+/// The `similar` query of a kind. `example_item` is among its made-up events.
+template <ItemSpace (*space_of)(const Model&)>
+QuerySpec similar_query(const std::string& example_item) {
+  return {
+      .name = "similar",
+      .verbs = QuerySpec::Verbs::get_and_post,
+      .summary = "The items whose learned vectors are nearest to an item's.",
+      .parameters = similar_parameters(),
+      .example = R"({"item":")" + example_item + R"(","n":5})",
+      .run = [](const Model& model, const Request& request) { return similar(space_of(model), request); },
+      .slow = [](const Model& model,
+                 const Request& request) { return similar_is_slow(space_of(model), request); },
+  };
+}
+
+/// The `map` query of a kind.
+template <ItemSpace (*space_of)(const Model&)>
+QuerySpec map_query() {
+  return {
+      .name = "map",
+      .verbs = QuerySpec::Verbs::get_and_post,
+      .summary = "The most active items, on the first two principal components of their vectors.",
+      .parameters = map_parameters(),
+      .example = R"({"n":50})",
+      .run = [](const Model& model, const Request& request) { return map(space_of(model), request); },
+      .slow = [](const Model& /*model*/, const Request& /*request*/) { return true; },
+  };
+}
+
+}  // namespace freshet::catalogue
