@@ -1,0 +1,103 @@
+#include "online_models/sequence/embedding.hpp"
+
+#include "online_models/core/archive.hpp"
+
+namespace freshet::sequence {
+
+Embedding::Embedding(const Settings& settings, Random& random) : settings_(settings) {
+  for (std::size_t age = 0; age < kLongestContext; ++age) {
+    weights_[age] = age == 0 ? 1 : weights_[age - 1] * settings.context_decay;
+    weight_totals_[age + 1] = weight_totals_[age] + weights_[age];
+  }
+  Vector::Map(start_exit_.data()) = noise(random);
+}
+
+// Points that coincide have no gradient, so none may start exactly on another.
+Vector Embedding::noise(Random& random) const {
+  constexpr float kLength = 0.1F;
+  Vector direction = Vector::Zero();
+  for (int i = 0; i < settings_.dimensions; ++i) direction[i] = static_cast<float>(random.uniform() - 0.5);
+  return kLength * direction.normalized();
+}
+
+Vector Embedding::position(const Context& context) const {
+  if (context.at_start()) return Vector::Map(start_exit_.data());
+  const std::size_t length = context_length(context);
+  Vector sum = Vector::Zero();
+  for (std::size_t age = 0; age < length; ++age)
+    sum += weights_[age] * Vector::Map(exit(context.latest[age].index).data());
+  return sum * (1 / weight_totals_[length]);
+}
+
+void Embedding::gradient(const Context& context, std::span<const Index> compared, Gradient& result) const {
+  const Vector from = position(context);
+  std::array<float, padded(kMostNegatives + 1)> shares;
+  lanes(&shares[padded(compared.size()) - kLanes]) = kNoScore;
+  for (std::size_t i = 0; i < compared.size(); ++i) {
+    result.entries[i] = Vector::Map(entry(compared[i]).data()) - from;
+    shares[i] = -result.entries[i].squaredNorm();
+  }
+  softmax(shares.data(), compared.size(), shares.data());
+  shares[0] -= 1;
+
+  Vector by_position = Vector::Zero();
+  for (std::size_t i = 0; i < compared.size(); ++i) {
+    result.entries[i] *= -2 * shares[i];
+    by_position -= result.entries[i];
+  }
+  const std::size_t length = std::max<std::size_t>(context_length(context), 1);
+  for (std::size_t age = 0; age < length; ++age)
+    result.exits[age] = weights_[age] / weight_totals_[length] * by_position;
+}
+
+void Embedding::add(Index item, const Context& context, Random& random) {
+  entries_.reach(item);
+  exits_.reach(item);
+  squared_gradients_.reach(item);
+  const Vector beside = position(context);
+  Vector::Map(entries_.write(item).data()) = beside + noise(random);
+  Vector::Map(exits_.write(item).data()) = beside + noise(random);
+  squared_gradients_.clear(item);
+}
+
+// No step is longer than the learning rate, so coordinates stay finite whatever the input.
+inline void Embedding::descend(const Vector& gradient, float& squared_gradients, Point& point,
+                               Point* coupled) const {
+  squared_gradients += gradient.squaredNorm();
+  const float rate = settings_.learning_rate / std::sqrt(1 + squared_gradients);
+  Vector::Map(point.data()) -= rate * gradient;
+  if (coupled != nullptr) Vector::Map(coupled->data()) -= settings_.coupling * rate * gradient;
+}
+
+void Embedding::learn(const Context& context, Index item, const Items& items, Random& random) {
+  std::array<Index, kMostNegatives + 1> chosen;
+  chosen[0] = item;
+  const std::span negatives = std::span(chosen).subspan(1, settings_.negatives);
+  const std::span compared = std::span(chosen).first(1 + items.draw(negatives, settings_.popularity, random));
+  for (const Index other : compared) {
+    prefetch_whole(entry(other));
+    prefetch_whole(exit(other));
+    prefetch_whole(squared_gradients_.read(other));
+  }
+
+  Gradient slope;
+  gradient(context, compared, slope);
+  for (std::size_t i = 0; i < compared.size(); ++i) {
+    const Index moved = compared[i];
+    descend(slope.entries[i], squared_gradients_.write(moved).entry, entries_.write(moved),
+            &exits_.write(moved));
+  }
+  if (context.at_start()) descend(slope.exits[0], start_squared_gradients_, start_exit_, nullptr);
+  for (std::size_t age = 0; age < context_length(context); ++age) {
+    const Index moved = context.latest[age].index;
+    descend(slope.exits[age], squared_gradients_.write(moved).exit, exits_.write(moved),
+            &entries_.write(moved));
+  }
+}
+
+void Embedding::transfer(Archive& archive) {
+  archive.section("sequence.embedding", 1);
+  archive(entries_, exits_, squared_gradients_, start_exit_, start_squared_gradients_);
+}
+
+}  // namespace freshet::sequence
