@@ -1,0 +1,60 @@
+#pragma once
+
+#include "online_models/core/archive.hpp"
+#include "online_models/ratings/parameters.hpp"
+
+namespace freshet::ratings {
+
+/// What all methods share: a row of parameters per user and item, whose tail begins with its factors.
+template <class Derived, class User, class Item>
+class FactorMethod : public Method {
+ public:
+  FactorMethod(std::size_t factors, std::size_t user_lanes, std::size_t item_lanes)
+      : users(user_lanes), items(item_lanes), factors_(factors) {}
+
+  void reset_user(Index user) override { users.reset(user); }
+  void reset_item(Index item) override { items.reset(item); }
+  void prefetch(Index user, Index item) const override {
+    users.prefetch(user);
+    items.prefetch(item);
+  }
+  [[nodiscard]] std::span<const float> item_vector(Index item) const override {
+    return {tail_of(items.read(item)), factors_};
+  }
+  [[nodiscard]] std::size_t bytes_per_user() const override { return users.row_bytes(); }
+  [[nodiscard]] std::size_t bytes_per_item() const override { return items.row_bytes(); }
+  [[nodiscard]] std::unique_ptr<Method> clone() const override {
+    return std::make_unique<Derived>(static_cast<const Derived&>(*this));
+  }
+  void transfer(Archive& archive) override {
+    archive.section(Derived::kName, 1);
+    archive(users, items, random_);
+  }
+
+  Parameters<User> users;
+  Parameters<Item> items;
+
+ protected:
+  [[nodiscard]] std::size_t lanes() const { return lanes_for(factors_); }
+  Random& random() { return random_; }
+
+  /// Called after an item's first rating, so that the noise is not in that prediction.
+  void scatter_item(Index item, float deviation) {
+    scatter({tail_of(items.write(item)), factors_}, deviation, random_);
+  }
+
+  /// Starts the user and the item afresh unless their parameters are `sane`.
+  Lesson conclude(const Encounter& encounter, float predicted, bool sane) {
+    if (!sane) [[unlikely]] {
+      reset_user(encounter.user);
+      reset_item(encounter.item);
+    }
+    return {predicted, !sane};
+  }
+
+ private:
+  std::size_t factors_;
+  Random random_;
+};
+
+}  // namespace freshet::ratings

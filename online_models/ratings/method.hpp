@@ -1,0 +1,80 @@
+#pragma once
+
+#include <limits>
+#include <memory>
+#include <optional>
+
+#include "online_models/core/random.hpp"
+#include "online_models/core/top_k.hpp"
+#include "online_models/ratings/scale.hpp"
+
+namespace freshet::ratings {
+
+struct Factorisation;
+
+/// In a query, a user or item that the model does not hold.
+constexpr Index kUnknown = std::numeric_limits<Index>::max();
+
+/// A user meeting an item.
+struct Encounter {
+  Index user;
+  Index item;
+  std::int64_t ts_ms;
+  const Scale& scale;  ///< As it was before this rating.
+};
+
+struct Estimate {
+  float score;
+  std::optional<float> variance;  ///< Of the rating about `score`, if the method tracks one.
+};
+
+struct Lesson {
+  float predicted;  ///< What `predict` said just before.
+  bool repaired;    ///< Whether parameters ran out of bounds, and were started afresh.
+};
+
+/// A way to predict and learn ratings, all as standard scores. It holds parameters and nothing else: ids,
+/// histories and lists are the model's, and the same for every method.
+class Method {
+ public:
+  virtual ~Method() = default;
+
+  /// Gives an index the parameters of a stranger, for its next owner or to erase its last.
+  virtual void reset_user(Index user) = 0;
+  virtual void reset_item(Index item) = 0;
+
+  [[nodiscard]] virtual Estimate predict(const Encounter& encounter) const = 0;
+  /// A quicker score, good enough to order candidates by.
+  [[nodiscard]] virtual float sketch(const Encounter& encounter) const { return predict(encounter).score; }
+  /// Learns a user's first rating of an item.
+  virtual Lesson learn(const Encounter& encounter, float score) = 0;
+  /// Moves the parameters about as if a rating learned before had been higher by `change`.
+  virtual Lesson revise(const Encounter& encounter, float change) = 0;
+  virtual void prefetch(Index user, Index item) const = 0;
+
+  [[nodiscard]] virtual std::span<const float> item_vector(Index item) const = 0;
+  /// Whether `adopt` does anything.
+  [[nodiscard]] virtual bool takes_batch_fit() const { return false; }
+  /// Goes on from the biases and vectors of a batch fit.
+  virtual void adopt(const Factorisation& /*fit*/) {}
+
+  [[nodiscard]] virtual std::size_t bytes_per_user() const = 0;
+  [[nodiscard]] virtual std::size_t bytes_per_item() const = 0;
+  [[nodiscard]] virtual std::unique_ptr<Method> clone() const = 0;
+  virtual void transfer(Archive& archive) = 0;
+};
+
+/// Owns a method and copies it with itself, so that the model's default copy constructor is right.
+class OwnedMethod {
+ public:
+  explicit OwnedMethod(std::unique_ptr<Method> method) : method_(std::move(method)) {}
+  OwnedMethod(const OwnedMethod& other) : method_(other->clone()) {}
+
+  Method* operator->() { return method_.get(); }
+  const Method* operator->() const { return method_.get(); }
+
+ private:
+  std::unique_ptr<Method> method_;
+};
+
+}  // namespace freshet::ratings

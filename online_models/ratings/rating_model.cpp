@@ -1,0 +1,226 @@
+#include "online_models/ratings/rating_model.hpp"
+
+#include "online_models/core/archive.hpp"
+#include "online_models/core/outbox.hpp"
+#include "online_models/ratings/least_squares.hpp"
+
+namespace freshet::ratings {
+namespace {
+
+enum Predictor : std::size_t { kModel, kGlobalMean, kItemMean };
+enum ErrorMeasure : std::size_t { kSquared, kAbsolute };
+
+/// For standard scores. Measured on ratings that came after those fitted.
+constexpr Penalties kRefitPenalties{.bias = 4, .vector = 12};
+
+/// A much-rated item's vector moves little with each rating, so its coarse copy may skip some.
+bool coarse_copy_is_due(std::uint64_t ratings) {
+  constexpr std::uint64_t kPeriod = 16;
+  return ratings < 2 * kPeriod || ratings % kPeriod == 0;
+}
+
+}  // namespace
+
+RatingModel::RatingModel(State state)
+    : state_(std::move(state)),
+      scoreboard_({"model", "global_mean", "item_mean"}, {Measure::squared_error, Measure::absolute_error}),
+      bytes_per_user_(state_.method->bytes_per_user() + Histories::kBytesPerUser),
+      bytes_per_item_(state_.method->bytes_per_item() + sizeof(State::ItemTotal) +
+                      Trending::bytes_per_item() + state_.coarse_vectors.bytes_per_item()) {}
+
+std::optional<Rejection> RatingModel::check(const Event& event) const {
+  auto problem = state_.settings.range_problem(event.value);
+  if (!problem) return std::nullopt;
+  return Rejection{"range", std::move(*problem)};
+}
+
+void RatingModel::prefetch(const Event& event) const {
+  state_.users.prefetch(event.key);
+  state_.items.prefetch(event.item);
+}
+
+Index RatingModel::admit_user(std::string_view id) {
+  const auto [user, added] = state_.users.intern(id, events_);
+  if (added) {
+    state_.method->reset_user(user);
+    state_.histories.add_user(user);
+  }
+  return user;
+}
+
+Index RatingModel::admit_item(std::string_view id) {
+  const auto [item, added] = state_.items.intern(id, events_);
+  if (added) {
+    state_.method->reset_item(item);
+    state_.item_totals.reach(item);
+    state_.trending.add_item(item);
+    state_.catalogue.item_added(item, id);
+  }
+  return item;
+}
+
+void RatingModel::learn(const Event& event, Outbox& outbox) {
+  ++events_;
+  const Index user = admit_user(event.key);
+  const Index item = admit_item(event.item);
+  State::ItemTotal& total = state_.item_totals.write(item);
+  // Asking for every row at once lets their cache misses overlap.
+  __builtin_prefetch(&total);
+  state_.method->prefetch(user, item);
+  state_.trending.prefetch(item);
+  state_.clock_ms = std::max(state_.clock_ms, event.ts_ms);
+
+  Scale& scale = state_.scale;
+  const Encounter encounter{user, item, event.ts_ms, scale};
+  const std::optional<float> replaced = state_.histories.record(user, item, event.value, state_.items);
+  const double kept = Histories::rounded(event.value);
+  const Lesson lesson =
+      replaced ? state_.method->revise(encounter, scale.standardise(kept) - scale.standardise(*replaced))
+               : state_.method->learn(encounter, scale.standardise(event.value));
+  const double predicted = state_.rating_for(lesson.predicted);
+  score(event.value, predicted, total);
+  counters_.repairs += lesson.repaired ? 1 : 0;
+
+  if (replaced) {
+    ++counters_.changed_ratings;
+    const double change = kept - *replaced;
+    scale.replace(event.value - change, event.value);
+    total.sum += change;
+  } else {
+    scale.add(event.value);
+    total.sum += event.value;
+    ++total.count;
+    state_.trending.count(item, state_.clock_ms);
+  }
+  if (coarse_copy_is_due(total.count) || lesson.repaired) {
+    state_.coarse_vectors.set(item, state_.method->item_vector(item));
+  }
+  if (outbox.wanted()) publish(event, user, predicted, outbox);
+  evict_to_limit();
+}
+
+inline void RatingModel::score(double rating, double predicted, const State::ItemTotal& item) {
+  const auto add = [&](Predictor predictor, double said) {
+    scoreboard_.add(predictor, kSquared, (said - rating) * (said - rating));
+    scoreboard_.add(predictor, kAbsolute, std::abs(said - rating));
+  };
+  const double mean = state_.rating_for(0);
+  add(kModel, predicted);
+  add(kGlobalMean, mean);
+  add(kItemMean, item.count == 0 ? mean : item.sum / static_cast<double>(item.count));
+}
+
+void RatingModel::publish(const Event& event, Index user, double predicted, Outbox& outbox) {
+  JsonWriter& json = outbox.open(event.key, event.ts_ms);
+  json.raw(R"(,"user":)").text(event.key).raw(R"(,"item":)").text(event.item);
+  json.raw(R"(,"rating":)").number(event.value).raw(R"(,"predicted":)").number(static_cast<float>(predicted));
+  if (state_.settings.publish_top > 0) {
+    const Audience audience(state_, user, event.ts_ms);
+    const catalogue::ListFilter filter(state_.catalogue, state_.items);
+    json.raw(R"(,"recommended":[)");
+    std::string_view opening = R"({"item":)";
+    for (const Scored& entry : recommender_.recommend(state_, audience, filter, state_.settings.publish_top,
+                                                      Recommender::Effort::per_event)) {
+      json.raw(opening).text(state_.items.name(entry.index));
+      json.raw(R"(,"predicted":)").number(static_cast<float>(audience.rating(entry.index))).raw("}");
+      opening = R"(,{"item":)";
+    }
+    json.raw("]");
+  }
+  json.raw("}");
+}
+
+void RatingModel::drop_user(Index user) {
+  state_.method->reset_user(user);
+  state_.histories.clear(user);
+  state_.users.erase(user);
+}
+
+void RatingModel::drop_item(Index item) {
+  state_.item_totals.clear(item);
+  state_.trending.clear(item);
+  state_.catalogue.item_evicted(item);
+  state_.items.erase(item);
+}
+
+void RatingModel::evict_to_limit() {
+  IdTable& users = state_.users;
+  IdTable& items = state_.items;
+  while (memory_bytes() > memory_limit() && users.size() + items.size() > 0) {
+    if (items.size() == 0 || (users.size() > 0 && users.least_recent().stamp <= items.least_recent().stamp)) {
+      drop_user(static_cast<Index>(users.least_recent().index));
+    } else {
+      drop_item(static_cast<Index>(items.least_recent().index));
+    }
+    ++counters_.evictions;
+  }
+}
+
+std::optional<Rejection> RatingModel::apply(const Command& command) {
+  auto refusal = state_.catalogue.apply(command, state_.items, memory_limit());
+  if (!refusal) evict_to_limit();
+  return refusal;
+}
+
+void RatingModel::forget(std::string_view key) {
+  if (const auto user = state_.users.find(key)) drop_user(*user);
+}
+
+void RatingModel::for_each_key(const std::function<void(std::string_view)>& visit) const {
+  for (Index user = 0; user < state_.users.end(); ++user) {
+    if (state_.users.live(user)) visit(state_.users.name(user));
+  }
+}
+
+bool RatingModel::refit(int sweeps) {
+  if (!state_.method->takes_batch_fit()) return false;
+  if (sweeps < 1) return true;
+  std::vector<Factorisation::Rating> ratings;
+  ratings.reserve(state_.histories.size());
+  std::vector<std::size_t> firsts{0};
+  for (Index user = 0; user < state_.users.end(); ++user) {
+    state_.histories.for_each(user, state_.items, [&](Index item, float rating) {
+      ratings.push_back({item, state_.scale.standardise(rating)});
+    });
+    firsts.push_back(ratings.size());
+  }
+  Factorisation fit(std::move(ratings), std::move(firsts), state_.items.end(), state_.settings.factors);
+  for (int sweep = 0; sweep < sweeps; ++sweep) fit.sweep(kRefitPenalties);
+  state_.method->adopt(fit);
+  for (Index item = 0; item < state_.items.end(); ++item) {
+    state_.coarse_vectors.set(item, state_.method->item_vector(item));
+  }
+  return true;
+}
+
+Report RatingModel::report() const {
+  return {.scores = scoreboard_.scores(),
+          .sizes = {{"users", state_.users.size()},
+                    {"items", state_.items.size()},
+                    {"ratings", state_.histories.size()},
+                    {"described_items", state_.catalogue.size()}},
+          .counters = {{"evictions", counters_.evictions},
+                       {"repairs", counters_.repairs},
+                       {"changed_ratings", counters_.changed_ratings}},
+          .gauges = {}};
+}
+
+void RatingModel::reset_report() {
+  scoreboard_.reset();
+  counters_ = {};
+}
+
+std::size_t RatingModel::memory_bytes() const {
+  return state_.users.bytes() + state_.users.size() * bytes_per_user_ + state_.items.bytes() +
+         state_.items.size() * bytes_per_item_ + state_.histories.bytes() + state_.catalogue.bytes();
+}
+
+void RatingModel::transfer(Archive& archive) {
+  archive.section("ratings", 1);
+  archive(events_, state_.clock_ms, state_.scale, state_.users, state_.items, state_.item_totals, scoreboard_,
+          counters_, state_.coarse_vectors, state_.histories, state_.trending, state_.catalogue);
+  state_.method->transfer(archive);
+  Archive::require(state_.item_totals.size() == state_.items.end(), "the items' tables disagree in size");
+}
+
+}  // namespace freshet::ratings

@@ -1,0 +1,53 @@
+#pragma once
+
+#include "online_models/ratings/recommender.hpp"
+
+namespace freshet::ratings {
+
+/// The step from a rating to a changed state and a published record, the same for every method.
+class RatingModel final : public Model {
+ public:
+  explicit RatingModel(State state);
+
+  [[nodiscard]] const State& state() const { return state_; }
+
+  [[nodiscard]] std::optional<Rejection> check(const Event& event) const override;
+  void learn(const Event& event, Outbox& outbox) override;
+  void prefetch(const Event& event) const override;
+
+  std::optional<Rejection> apply(const Command& command) override;
+  void forget(std::string_view key) override;
+  void for_each_key(const std::function<void(std::string_view)>& visit) const override;
+  bool refit(int sweeps) override;
+
+  [[nodiscard]] Report report() const override;
+  void reset_report() override;
+  [[nodiscard]] std::size_t memory_bytes() const override;
+  [[nodiscard]] std::unique_ptr<Model> clone() const override { return std::make_unique<RatingModel>(*this); }
+  void transfer(Archive& archive) override;
+
+ private:
+  struct Counters {
+    std::uint64_t evictions = 0;
+    std::uint64_t repairs = 0;
+    std::uint64_t changed_ratings = 0;
+  };
+
+  Index admit_user(std::string_view id);
+  Index admit_item(std::string_view id);
+  void score(double rating, double predicted, const State::ItemTotal& item);
+  void publish(const Event& event, Index user, double predicted, Outbox& outbox);
+  void drop_user(Index user);
+  void drop_item(Index item);
+  void evict_to_limit();
+
+  State state_;
+  std::uint64_t events_ = 0;
+  Scoreboard scoreboard_;
+  Counters counters_;
+  std::size_t bytes_per_user_;
+  std::size_t bytes_per_item_;
+  Recommender recommender_;  // Scratch space for published lists.
+};
+
+}  // namespace freshet::ratings

@@ -1,0 +1,86 @@
+#include "online_models/ratings/recommender.hpp"
+
+#include <numeric>
+
+#include "online_models/ratings/least_squares.hpp"
+
+namespace freshet::ratings {
+namespace {
+
+/// The noise of a rating over the variance of users' biases, and of their factors.
+constexpr Penalties kVisitorPenalties{.bias = 4, .vector = 6};
+/// How many more candidates than places a list has.
+constexpr std::size_t kSpareCandidates = 40;
+
+}  // namespace
+
+Audience::Audience(const State& state, std::span<const Rated> ratings, std::int64_t ts_ms)
+    : Audience(state, kUnknown, ts_ms) {
+  if (ratings.empty()) return;
+  RidgeRegression regression(state.settings.factors, kVisitorPenalties);
+  for (const auto [item, rating] : ratings) {
+    regression.add(state.method->item_vector(item), state.scale.standardise(rating) - sketch(item));
+    visited_.push_back(item);
+  }
+  std::ranges::sort(visited_);
+  taste_.resize(state.settings.factors + 1);
+  regression.solve(taste_);
+}
+
+bool Audience::has_rated(Index item) const {
+  if (user_ == kUnknown) return std::ranges::binary_search(visited_, item);
+  return state_.histories.contains(user_, item, state_.items);
+}
+
+float Audience::sketch(Index item) const {
+  const float score = state_.method->sketch(meeting(item));
+  if (taste_.empty()) return score;
+  const auto traits = state_.method->item_vector(item);
+  return std::inner_product(traits.begin(), traits.end(), taste_.begin() + 1, score + taste_.front());
+}
+
+double Audience::rating(Index item) const {
+  return state_.rating_for(taste_.empty() ? state_.method->predict(meeting(item)).score : sketch(item));
+}
+
+void Recommender::find_trending(const State& state, const Audience& audience,
+                                const catalogue::ListFilter& filter, std::size_t wanted, Effort effort) {
+  const Trending& trending = state.trending;
+  const auto offer = [&](Index item, Trending::Weight weight) {
+    const float score = trending.log_count(weight);
+    if (score > candidates_.threshold() && !audience.has_rated(item) && filter.allows(item)) {
+      candidates_.offer(score, item);
+    }
+  };
+  candidates_.reset(wanted);
+  for (const auto [weight, item] : trending.leaders()) offer(static_cast<Index>(item), weight);
+  if (candidates_.best().size() == wanted) return;
+
+  // The leaders are rated, hidden or without the tag, so fill up from the other items.
+  const auto offer_other = [&](Index item) {
+    if (!trending.leads(item)) offer(item, trending.weight(item));
+  };
+  const Index end = state.items.end();
+  if (filter.candidate_count() < end) return filter.for_each_candidate(offer_other);
+  if (trending.leaders().size() == state.items.size()) return;
+  // A stretch of the catalogue does, and one that moves with the clock shows all of it in time.
+  Index item = Random(static_cast<std::uint64_t>(state.clock_ms)).below(end);
+  for (Index seen = 0; seen < std::min(end, static_cast<Index>(effort)); ++seen) {
+    if (seen >= static_cast<Index>(Effort::per_event) && candidates_.best().size() == wanted) break;
+    offer_other(item);
+    item = item + 1 == end ? 0 : item + 1;
+  }
+}
+
+std::span<const Scored> Recommender::recommend(const State& state, const Audience& audience,
+                                               const catalogue::ListFilter& filter, std::size_t n,
+                                               Effort effort) {
+  find_trending(state, audience, filter, n + kSpareCandidates, effort);
+  best_.reset(n);
+  for (const auto [log_count, item] : candidates_.best()) {
+    best_.offer(log_count + state.settings.rating_weight * audience.sketch(item), item);
+  }
+  return best_.best();
+}
+
+}  // namespace freshet::ratings

@@ -1,0 +1,47 @@
+#include "online_models/ratings/sgd.hpp"
+
+namespace freshet::ratings {
+
+inline float Sgd::evaluate(const SgdHead& user, const SgdHead& item) const {
+  Lane products = Lane::Zero();
+  for (std::size_t k = 0; k < lanes(); ++k) products += lane(tail_of(user), k) * lane(tail_of(item), k);
+  return user.bias + item.bias + products.sum();
+}
+
+inline bool Sgd::descend(SgdHead& user, SgdHead& item, Step step) const {
+  const float bias_penalty = step.penalised * rates_.bias_penalty;
+  user.bias += step.user_pace * rates_.bias_rate * (step.error - bias_penalty * user.bias);
+  item.bias += step.item_pace * rates_.bias_rate * (step.error - bias_penalty * item.bias);
+  const float penalty = step.penalised * rates_.factor_penalty;
+  Lane squares = Lane::Zero();
+  for (std::size_t k = 0; k < lanes(); ++k) {
+    auto taste = lane(tail_of(user), k);
+    auto traits = lane(tail_of(item), k);
+    const Lane old_taste = taste;
+    taste += step.user_pace * rates_.factor_rate * (step.error * traits - penalty * taste);
+    traits += step.item_pace * rates_.factor_rate * (step.error * old_taste - penalty * traits);
+    squares += taste.square() + traits.square();
+  }
+  return is_sane(squares.sum() + user.bias * user.bias + item.bias * item.bias);
+}
+
+Estimate Sgd::predict(const Encounter& encounter) const {
+  return {evaluate(users.read(encounter.user), items.read(encounter.item)), std::nullopt};
+}
+
+Lesson Sgd::learn(const Encounter& encounter, float score) {
+  SgdHead& user = users.write(encounter.user);
+  SgdHead& item = items.write(encounter.item);
+  const float predicted = evaluate(user, item);
+  if (item.pace.fresh()) scatter_item(encounter.item, kFirstDeviation);
+  return conclude(encounter, predicted, descend(user, item, first_step(user, item, score - predicted)));
+}
+
+Lesson Sgd::revise(const Encounter& encounter, float change) {
+  SgdHead& user = users.write(encounter.user);
+  SgdHead& item = items.write(encounter.item);
+  const float predicted = evaluate(user, item);
+  return conclude(encounter, predicted, descend(user, item, revising_step(user, item, change)));
+}
+
+}  // namespace freshet::ratings

@@ -1,0 +1,33 @@
+#pragma once
+
+#include "online_models/ratings/gradient_method.hpp"
+
+namespace freshet::ratings {
+
+struct SgdHead {
+  float bias = 0;
+  Pace pace;
+};
+
+/// score = b_u + b_i + p_u · q_i, with one AdaGrad step per rating on the squared error and an L2 penalty
+/// (Koren, Bell and Volinsky, "Matrix Factorization Techniques for Recommender Systems", 2009).
+class Sgd final : public GradientMethod<Sgd, SgdHead, SgdHead> {
+ public:
+  static constexpr std::string_view kName = "sgd";
+
+  Sgd(std::size_t factors, Rates rates)
+      : GradientMethod(factors, lanes_for(factors), lanes_for(factors)), rates_(rates) {}
+
+  [[nodiscard]] Estimate predict(const Encounter& encounter) const override;
+  Lesson learn(const Encounter& encounter, float score) override;
+  Lesson revise(const Encounter& encounter, float change) override;
+
+ private:
+  [[nodiscard]] float evaluate(const SgdHead& user, const SgdHead& item) const;
+  /// Returns whether the parameters are still sane.
+  bool descend(SgdHead& user, SgdHead& item, Step step) const;
+
+  Rates rates_;
+};
+
+}  // namespace freshet::ratings

@@ -1,0 +1,42 @@
+#pragma once
+
+#include "online_models/catalogue/coarse_vectors.hpp"
+#include "online_models/ratings/histories.hpp"
+#include "online_models/ratings/settings.hpp"
+
+namespace freshet::ratings {
+
+/// Everything that predictions and lists are made from.
+struct State {
+  State(Settings chosen, std::unique_ptr<Method> chosen_method)
+      : settings(std::move(chosen)),
+        method(std::move(chosen_method)),
+        trending(settings.half_life),
+        coarse_vectors(settings.factors) {}
+
+  struct ItemTotal {
+    double sum;
+    std::uint64_t count;
+  };
+
+  /// The rating for a method's score. Before any is known, it is the middle of the range.
+  [[nodiscard]] double rating_for(float score) const {
+    if (scale.empty()) return (settings.lowest + settings.highest) / 2;
+    return std::clamp(scale.restore(score), settings.lowest, settings.highest);
+  }
+
+  Settings settings;
+  OwnedMethod method;
+  IdTable users;
+  IdTable items;
+  Scale scale;
+  Histories histories;
+  Rows<ItemTotal> item_totals;
+  Trending trending;
+  catalogue::Catalogue catalogue;
+  catalogue::CoarseVectors coarse_vectors;
+  /// The latest event time, which is the time that queries are answered for.
+  std::int64_t clock_ms = std::numeric_limits<std::int64_t>::min() / 2;
+};
+
+}  // namespace freshet::ratings

@@ -1,0 +1,68 @@
+#include "online_models/ratings/trending.hpp"
+
+#include <cmath>
+
+#include "online_models/core/archive.hpp"
+
+namespace freshet::ratings {
+namespace {
+
+constexpr std::size_t kLeastLeaders = 1024;
+/// Counts fade at least this often even if time stands still, since a float stops counting at 16 million.
+constexpr std::int64_t kLongestHalfLifeRatings = 4'000'000;
+
+}  // namespace
+
+void Trending::count(Index item, std::int64_t clock_ms) {
+  if (++ratings_since_step_ * kStepsPerHalfLife >= half_life_.ratings) fade(clock_ms);
+  Entry& entry = entries_.write(item);
+  const bool faded_out = entry.weight < offset() + kOctave;
+  const float so_far =
+      faded_out ? 0 : std::bit_cast<float>(static_cast<std::uint32_t>(entry.weight - offset()));
+  entry.weight = bits_of(so_far + unit_) + offset();
+  if (entry.place != 0) {
+    leaders_[entry.place - 1].weight = entry.weight;
+  } else if (entry.weight > bar_) {
+    leaders_.push_back({entry.weight, item});
+    entry.place = leaders_.size();
+    if (leaders_.size() == 2 * kLeastLeaders) cut_leaders();
+  }
+}
+
+void Trending::fade(std::int64_t clock_ms) {
+  // Quiet time is saved up for a burst, but no more than a half-life of it.
+  const std::int64_t due_ms =
+      std::max(stepped_to_ms_, clock_ms - half_life_.ms) + half_life_.ms / kStepsPerHalfLife;
+  if (due_ms > clock_ms && ratings_since_step_ * kStepsPerHalfLife < kLongestHalfLifeRatings) return;
+  stepped_to_ms_ = std::min(due_ms, clock_ms);
+  ratings_since_step_ = 0;
+  unit_ = std::exp2(static_cast<float>(++steps_ % kStepsPerHalfLife) / kStepsPerHalfLife);
+}
+
+void Trending::cut_leaders() {
+  const auto heavier = [](const Leader& a, const Leader& b) {
+    return a.weight != b.weight ? a.weight > b.weight : a.item < b.item;
+  };
+  std::ranges::sort(leaders_, heavier);
+  for (std::size_t place = 0; place < leaders_.size(); ++place) {
+    entries_.write(leaders_[place].item).place = place < kLeastLeaders ? place + 1 : 0;
+  }
+  bar_ = leaders_[kLeastLeaders].weight;
+  leaders_.resize(kLeastLeaders);
+}
+
+void Trending::clear(Index item) {
+  if (const std::uint64_t place = entries_.read(item).place; place != 0) {
+    leaders_[place - 1] = leaders_.back();
+    entries_.write(leaders_.back().item).place = place;
+    leaders_.pop_back();
+  }
+  entries_.clear(item);
+}
+
+void Trending::transfer(Archive& archive) {
+  archive.section("trending", 1);
+  archive(entries_, leaders_, bar_, steps_, ratings_since_step_, stepped_to_ms_, unit_);
+}
+
+}  // namespace freshet::ratings
