@@ -1,0 +1,25 @@
+#pragma once
+
+#include "daemon/cli/console.hpp"
+#include "daemon/engine/backtest.hpp"
+
+namespace freshet::cli {
+
+/// Logs the first few rejected rows, and then says that there are more.
+class RejectionLog {
+ public:
+  void add(std::string_view place, std::string_view reason);
+  [[nodiscard]] bool full() const { return count_ == kMostShown; }
+
+ private:
+  static constexpr int kMostShown = 5;
+  int count_ = 0;
+};
+
+/// Learns files, with a progress line and a word on rejected rows. Throws if there were rows, but none
+/// usable.
+std::unique_ptr<engine::Backtest> learn_files(const engine::SpecPointer& spec, int shards,
+                                              const std::vector<std::string>& files,
+                                              engine::Backtest::Listeners listeners);
+
+}  // namespace freshet::cli
