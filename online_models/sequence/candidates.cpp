@@ -37,12 +37,12 @@ class Gatherer {
     add_history();
     add_nearest();
     add_suggestions();
-    add_popular();
     for (std::size_t place = 0; place < size_; ++place) {
       prefetch_whole(items_.facts(out_.items[place]));
       prefetch_whole(embedding_.entry(out_.items[place]));
     }
     drop_unfit();
+    add_popular();
     out_.size = size_;
     out_.complete = size_ == items_.size();
     if (size_ > 0) describe_circumstances(describe_items());
@@ -51,14 +51,20 @@ class Gatherer {
  private:
   static constexpr int kTableBits = 11;
 
-  /// The item's place among the candidates, new if need be. Whether it is new cannot be foreseen, so only a
-  /// collision branches.
-  std::size_t place_of(ItemRef item) {
+  /// The cell that holds an item, or the empty one where it belongs. Which of the two cannot be foreseen, so
+  /// only a collision branches.
+  std::size_t cell_of(ItemRef item) {
     constexpr std::uint32_t kGoldenRatio = 0x9e3779b1;
     std::size_t cell = item.serial * kGoldenRatio >> (32 - kTableBits);
     serials_[0] = item.serial;  // An empty cell points here, and so looks like a match.
     while (serials_[table_[cell]] != item.serial) [[unlikely]]
       cell = (cell + 1) % table_.size();
+    return cell;
+  }
+
+  /// The item's place among the candidates, new if need be.
+  std::size_t place_of(ItemRef item) {
+    const std::size_t cell = cell_of(item);
     const std::size_t is_new = table_[cell] == 0 ? 1 : 0;
     size_ += is_new;
     const std::size_t number = table_[cell] + is_new * size_;
@@ -121,21 +127,24 @@ class Gatherer {
     }
   }
 
-  void add_popular() {
-    for (const ItemRef item : items_.chart()) {
-      if (size_ >= Candidates::kFewest) break;
-      place_of(item);
+  [[nodiscard]] bool allowed(Index item) const { return !guidance_.allowed || guidance_.allowed(item); }
+
+  /// Drops removed and refused items. This moves others, so `place_of` is of no more use.
+  void drop_unfit() {
+    for (std::size_t place = size_; place-- > 0;) {
+      if (items_.current({out_.items[place], serials_[place + 1]}) && allowed(out_.items[place])) continue;
+      out_.items[place] = out_.items[--size_];
+      for (auto& column : std::span(out_.features).first(kListedFeatures)) {
+        column[place] = column[size_];
+        column[size_] = 0;
+      }
     }
   }
 
-  /// Drops removed and refused items. No candidate can be added after this.
-  void drop_unfit() {
-    for (std::size_t place = size_; place-- > 0;) {
-      const Index item = out_.items[place];
-      if (items_.current({item, serials_[place + 1]}) && (!guidance_.allowed || guidance_.allowed(item)))
-        continue;
-      out_.items[place] = out_.items[--size_];
-      for (auto& column : std::span(out_.features).first(kListedFeatures)) column[place] = column[size_];
+  void add_popular() {
+    for (const ItemRef item : items_.chart()) {
+      if (size_ >= Candidates::kFewest) break;
+      if (table_[cell_of(item)] == 0 && allowed(item.index)) out_.items[size_++] = item.index;
     }
   }
 

@@ -39,6 +39,11 @@ class Embedding {
     return settings_.popularity ? facts.log_popularity : 0;
   }
 
+  /// ln P(item), but for the term −ln Z that all items share.
+  [[nodiscard]] float score(const Vector& position, Index item, const Items& items) const {
+    return log_prior(items.facts(item)) - squared_distance(position, item);
+  }
+
   /// The gradient when the first of `compared` came next, with Z summed over `compared` alone. Popularity
   /// has no term, because items drawn in proportion to it already stand for it.
   void gradient(const Context& context, std::span<const Index> compared, Gradient& result) const;

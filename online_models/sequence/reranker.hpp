@@ -32,7 +32,7 @@ class Reranker {
   /// Unless it `corrects`, it leaves the candidates' scores alone and learns only the share of the others.
   Reranker(bool corrects, Random& random);
 
-  Weights& weights() { return weights_; }
+  [[nodiscard]] const Weights& weights() const { return weights_; }
 
   void predict(const Candidates& candidates, Outcomes& outcomes) const;
   /// Of −ln P of the outcome at `place`, given what `predict` said.

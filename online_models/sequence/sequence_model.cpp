@@ -101,9 +101,7 @@ void SequenceModel::log_probabilities(const Context& context, std::vector<float>
   result.assign(padded(items_.end()), kNoScore);
   const Vector position = embedding_.position(context);
   for (Index item = 0; item < items_.end(); ++item) {
-    const Items::Facts& facts = items_.facts(item);
-    if (facts.serial != 0)
-      result[item] = embedding_.log_prior(facts) - embedding_.squared_distance(position, item);
+    if (items_.live(item)) result[item] = embedding_.score(position, item, items_);
   }
   if (settings_.reranked) {
     // The embedding spreads the share of "any other item" over the items that are no candidates.

@@ -8,7 +8,7 @@ constexpr int kMostDimensions = 32;
 constexpr std::size_t kLongestContext = 16;
 constexpr std::size_t kMostNegatives = 256;
 
-/// Only `dimensions` must stay the same between saving and loading.
+/// Only `reranked` and `dimensions` must stay the same between saving and loading.
 struct Settings {
   bool reranked = true;  ///< Otherwise the embedding alone scores the items.
   int dimensions = kMostDimensions;
