@@ -1,0 +1,64 @@
+#include <doctest/doctest.h>
+
+#include <algorithm>
+#include <cmath>
+#include <vector>
+
+#include "online_models/sequence/neighbours.hpp"
+
+namespace freshet::sequence {
+
+TEST_CASE("a tally decays, and gives up its lowest count for a newcomer") {
+  Tally tally{};
+  const auto item = [](Index index) { return ItemRef{index, index + 1}; };
+  tally.add(item(0), 1);
+  tally.add(item(0), 1);
+  CHECK(tally.size() == 1);
+  CHECK(tally.total() == doctest::Approx(1.99));
+  for (Index index = 1; index <= Tally::kSlots; ++index) tally.add(item(index), 1);
+  CHECK(tally.size() == Tally::kSlots);
+  CHECK(tally.find(item(1)) == Tally::kSlots);
+  CHECK(tally.counts[tally.find(item(0))] == doctest::Approx(1.99 * std::pow(0.99, Tally::kSlots)));
+  CHECK(tally.counts[tally.find(item(Tally::kSlots))] == 1);
+}
+
+TEST_CASE("draws follow popularity, and never land on a removed item") {
+  constexpr Index kCatalogue = 10;
+  Random random(2);
+  Items items;
+  for (Index item = 0; item < kCatalogue; ++item) items.add(item);
+  for (int play = 0; play < 5000; ++play) items.count_play(random.skewed(kCatalogue), random);
+  items.remove(0);
+  items.remove(1);
+  items.add(1);
+  CHECK(items.facts(1).recent_plays == 0);
+
+  std::vector<Index> drawn(200'000);
+  drawn.resize(items.draw(drawn, true, random));
+  CHECK(std::ranges::count(drawn, 0U) == 0);
+  double total = 0;
+  for (Index item = 1; item < kCatalogue; ++item) total += items.facts(item).recent_plays + 1;
+  for (Index item = 1; item < kCatalogue; ++item) {
+    const double share = static_cast<double>(std::ranges::count(drawn, item)) / drawn.size();
+    CHECK(std::abs(share - (items.facts(item).recent_plays + 1) / total) < 0.005);
+  }
+}
+
+TEST_CASE("the chart stays in order through plays and removals, and follows a change of fashion") {
+  constexpr Index kCatalogue = 200;
+  Random random(3);
+  Items items;
+  for (int play = 0; play < 60'000; ++play) {
+    const Index item = play < 30'000 ? random.skewed(kCatalogue) : kCatalogue - 1 - random.skewed(kCatalogue);
+    if (!items.live(item)) items.add(item);
+    items.count_play(item, random);
+    if (play % 500 == 0 && item != kCatalogue - 1) items.remove(item);
+    REQUIRE(std::ranges::all_of(items.chart(), [&](ItemRef charted) { return items.current(charted); }));
+    REQUIRE(std::ranges::is_sorted(items.chart(), std::greater(),
+                                   [&](ItemRef charted) { return items.facts(charted.index).recent_plays; }));
+  }
+  CHECK(items.chart().size() == Items::kChartLength);
+  CHECK(items.chart()[0].index == kCatalogue - 1);
+}
+
+}  // namespace freshet::sequence
