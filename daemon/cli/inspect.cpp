@@ -1,19 +1,203 @@
+#include <fmt/chrono.h>
+
+#include <nlohmann/json.hpp>
+#include <numeric>
+
 #include "daemon/cli/commands.hpp"
 #include "daemon/cli/console.hpp"
 #include "daemon/engine/inbox.hpp"
+#include "daemon/engine/learner.hpp"
+#include "daemon/settings/input_block.hpp"
 #include "stream/file/event_files.hpp"
+#include "stream/input/name_table.hpp"
+#include "stream/input/text.hpp"
 
 namespace freshet::cli {
+namespace {
+
+using Verdict = stream::Reading::Verdict;
+
+constexpr std::size_t kExamplesShown = 3;
+
+std::string one_line(const Json& json) { return json.dump(-1, ' ', false, Json::error_handler_t::replace); }
+
+std::string canonical_form(const stream::Reading& reading, const stream::EventShape& shape) {
+  JsonWriter event;
+  engine::inbox::write_event(event, shape, reading);
+  return std::string(event.view());
+}
+
+std::string utc_text(std::int64_t ts_ms) {
+  const auto seconds = std::chrono::floor<std::chrono::seconds>(std::chrono::milliseconds(ts_ms));
+  return fmt::format("{:%Y-%m-%d %H:%M:%S}", fmt::gmtime(static_cast<std::time_t>(seconds.count())));
+}
+
+/// Puts readings, in time order, to a model that starts empty, as its verdict may depend on what it has
+/// learned. Writes down what became of them.
+class Inspection {
+ public:
+  explicit Inspection(const engine::SpecPointer& spec)
+      : spec_(*spec), state_(spec, {}), learner_(state_, {}) {
+    learner_.set_time(engine::wall_clock_ms());
+  }
+
+  void describe(std::string_view source, const stream::Findings& findings) {
+    add_line("{}: {}", source, findings.format);
+    if (findings.columns.empty()) return;
+    add_line("  has {}", stream::excerpts(findings.columns));
+    const Json block = settings::write_input_block(findings.settings, spec_.shape);
+    const Json mappings = block.value("fields", Json::object());
+    const std::vector<stream::FieldShape> fields = all_fields(spec_.shape);
+    for (std::size_t field = 0; field < stream::kFieldCount; ++field) {
+      const std::string& name = fields[field].name;
+      const std::string origin = mappings.contains(name) ? one_line(mappings[name]) : findings.implied[field];
+      if (!origin.empty()) {
+        add_line("  {:<8} from {}", name, origin);
+      } else if (field == stream::kTimeField) {
+        add_line("  {:<8} not found: a record's own timestamp counts, and in a file the present time", name);
+      } else if (!name.empty() && field != stream::kEventIdField) {
+        add_line("  {:<8} not found", name);
+      }
+    }
+    if (input_block_.is_null()) input_block_ = block;
+  }
+
+  /// Returns whether the event was learned. `place` gives its place in words.
+  template <class Place>
+  bool offer(const stream::Reading& reading, const Place& place) {
+    if (reading.verdict != Verdict::event) {
+      count(reading.verdict == Verdict::skipped ? skipped_ : rejected_, reading.cause, reading.reason, place);
+      return false;
+    }
+    const engine::Arrival arrival{.reading = reading, .source = &source_, .original = {}};
+    const std::uint64_t learned_before = learned();
+    learner_.clear();
+    learner_.offer({&arrival, 1}, [](const engine::Arrival&) { return true; });
+    if (learned() > learned_before) {
+      if (samples_.empty()) first_ms_ = reading.ts_ms;
+      last_ms_ = reading.ts_ms;
+      if (samples_.size() < kExamplesShown) samples_.push_back(canonical_form(reading, spec_.shape));
+      return true;
+    }
+    if (learner_.rejections().size() == 0) {
+      count(skipped_, "duplicate", "its event_id has been seen", place);
+    } else {
+      const Json record = Json::parse(learner_.rejections()[0].json);
+      count(rejected_, record.value("cause", ""), record.value("reason", ""), place);
+    }
+    return false;
+  }
+
+  /// With `--events`, standard output is theirs. Throws if nothing was usable.
+  void conclude(bool beside_events) {
+    add_line("\n{} accepted, {} rejected, {} skipped", learned(), total(rejected_), total(skipped_));
+    if (learned() > 0) add_line("  from {} to {} UTC", utc_text(first_ms_), utc_text(last_ms_));
+    if (!beside_events) {
+      for (const std::string& sample : samples_) add_line("  {}", sample);
+    }
+    add_causes("Rejected", rejected_);
+    add_causes("Skipped", skipped_);
+    if (!beside_events && !input_block_.empty()) {
+      add_line("\nSettings that spell this out, for models.{}:\n\"input\": {}", spec_.name,
+               input_block_.dump(2, ' ', false, Json::error_handler_t::replace));
+    }
+    text_.pop_back();
+    if (beside_events) {
+      fmt::print(stderr, "{}\n", text_);
+    } else {
+      print_line(text_);
+    }
+    if (learned() == 0) throw std::runtime_error("no usable event");
+  }
+
+ private:
+  struct Tally {
+    std::uint64_t count = 0;
+    std::vector<std::string> reasons;
+    std::vector<std::string> places;
+  };
+  using Tallies = std::map<std::string, Tally, std::less<>>;
+
+  [[nodiscard]] std::uint64_t learned() const { return state_.progress.counts.learned; }
+
+  static std::uint64_t total(const Tallies& tallies) {
+    std::uint64_t sum = 0;
+    for (const auto& [cause, tally] : tallies) sum += tally.count;
+    return sum;
+  }
+
+  template <class Place>
+  static void count(Tallies& tallies, std::string_view cause, std::string_view reason, const Place& place) {
+    Tally& tally = tallies[std::string(cause)];
+    ++tally.count;
+    if (tally.reasons.size() == kExamplesShown || std::ranges::count(tally.reasons, reason) > 0) return;
+    tally.reasons.emplace_back(reason);
+    tally.places.push_back(place());
+  }
+
+  void add_causes(std::string_view outcome, const Tallies& tallies) {
+    for (const auto& [cause, tally] : tallies) {
+      add_line("\n{} ({}): {}", outcome, cause, tally.count);
+      for (std::size_t i = 0; i < tally.reasons.size(); ++i)
+        add_line("  {}: {}", tally.places[i], tally.reasons[i]);
+    }
+  }
+
+  template <class... Parts>
+  void add_line(fmt::format_string<Parts...> format, Parts&&... parts) {
+    text_ += fmt::format(format, std::forward<Parts>(parts)...) + '\n';
+  }
+
+  const engine::ModelSpec& spec_;
+  engine::ShardState state_;
+  engine::Learner learner_;
+  engine::Source source_;
+  Json input_block_;
+  Tallies rejected_;
+  Tallies skipped_;
+  std::vector<std::string> samples_;
+  std::int64_t first_ms_ = 0;
+  std::int64_t last_ms_ = 0;
+  std::string text_;
+};
+
+void inspect_files(const engine::ModelSpec& spec, const Arguments& arguments, Inspection& inspection) {
+  const std::vector<std::string>& paths = arguments.files;
+  const stream::EventFiles files(paths, spec.shape, spec.input, engine::wall_clock_ms());
+  const auto name = [&](std::size_t file) { return paths[file] == "-" ? "standard input" : paths[file]; };
+  for (std::size_t file = 0; file < paths.size(); ++file)
+    inspection.describe(name(file), files.findings(file));
+
+  std::vector<std::vector<bool>> accepted(paths.size());
+  {
+    ProgressLine progress("reading");
+    files.read(stream::Order::time, [&](const stream::Reading& reading, const stream::Place& place) {
+      constexpr std::int64_t kRowsPerUpdate = 1024;
+      if (place.index % kRowsPerUpdate == 0) progress.update(place.progress);
+      std::vector<bool>& rows = accepted[place.file];
+      if (std::ssize(rows) <= place.index) rows.resize(2 * place.index + 1);
+      rows[place.index] =
+          inspection.offer(reading, [&] { return fmt::format("{}, line {}", name(place.file), place.line); });
+    });
+  }
+  if (!arguments.events) return;
+  OutputFile output("-");
+  files.read(stream::Order::input, [&](const stream::Reading& reading, const stream::Place& place) {
+    const std::vector<bool>& rows = accepted[place.file];
+    if (place.index < std::ssize(rows) && rows[place.index])
+      output.write_line(canonical_form(reading, spec.shape));
+  });
+  output.close();
+}
+
+}  // namespace
 
 void run_inspect(const Settings& settings, const Arguments& arguments) {
-  const engine::ModelSpec& spec = *settings.model(arguments.model);
-  stream::read_files(arguments.files, spec.shape, spec.input, stream::Order::input, engine::wall_clock_ms(),
-                     [&](const stream::Reading& reading, const stream::Place&) {
-                       if (reading.verdict != stream::Reading::Verdict::event) return;
-                       JsonWriter event;
-                       engine::inbox::write_event(event, spec.shape, reading);
-                       print_line(event.view());
-                     });
+  const engine::SpecPointer& spec = settings.model(arguments.model);
+  Inspection inspection(spec);
+  if (arguments.files.empty()) throw UsageError("give a FILE");
+  inspect_files(*spec, arguments, inspection);
+  inspection.conclude(arguments.events);
 }
 
 }  // namespace freshet::cli

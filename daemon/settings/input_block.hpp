@@ -13,4 +13,7 @@ namespace freshet::settings {
 stream::InputSettings read_input_block(const Json& block, const std::string& path,
                                        const stream::EventShape& shape);
 
+/// The block that reads back as `input`, without the settings that are at their defaults.
+Json write_input_block(const stream::InputSettings& input, const stream::EventShape& shape);
+
 }  // namespace freshet::settings

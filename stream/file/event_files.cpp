@@ -1,79 +1,163 @@
 #include "stream/file/event_files.hpp"
 
-#include <algorithm>
-#include <charconv>
-#include <fstream>
+#include <queue>
+
+#include "stream/file/json_splitter.hpp"
+#include "stream/file/sorted_events.hpp"
+#include "stream/file/survey.hpp"
 
 namespace freshet::stream {
-namespace {
 
-struct Row {
-  std::string key;
-  std::string item;
-  Reading reading;
-  Place place;
+struct SurveyedFile {
+  FilePlan plan;
+  Survey survey;
 };
 
-std::vector<std::string_view> split(std::string_view text, char separator) {
-  std::vector<std::string_view> parts;
-  for (std::size_t start = 0; start <= text.size(); start += parts.back().size() + 1) {
-    parts.push_back(text.substr(start, text.find(separator, start) - start));
-  }
-  return parts;
-}
+namespace {
 
-Reading read_cells(const std::vector<std::string_view>& names, std::string_view line,
-                   const EventShape& shape) {
-  Reading reading;
-  const auto cells = split(line, ',');
-  for (std::size_t i = 0; i < std::min(names.size(), cells.size()); ++i) {
-    if (names[i] == shape.key.name) reading.key = cells[i];
-    if (names[i] == shape.item.name) reading.item = cells[i];
-    if (names[i] == shape.value.name) std::from_chars(cells[i].begin(), cells[i].end(), reading.value);
-    if (names[i] == "ts") std::from_chars(cells[i].begin(), cells[i].end(), reading.ts_ms);
+/// Well within the usual limit on descriptors. Further files that overlap in time are held in memory.
+constexpr std::size_t kMostOpenFiles = 256;
+
+/// Takes a visitor through the files once.
+class Tour {
+ public:
+  Tour(const std::vector<SurveyedFile>& files, std::int64_t now_ms, const ReadingVisitor& visit)
+      : now_ms_(now_ms), visit_(visit) {
+    std::int64_t rows = 0;
+    for (const SurveyedFile& file : files) {
+      rows += file.survey.rows;
+      cursors_.push_back({file});
+      cursors_.back().place.file = cursors_.size() - 1;
+    }
+    share_per_row_ = 1 / static_cast<double>(std::max<std::int64_t>(rows, 1));
   }
-  if (reading.ts_ms < 100'000'000'000) reading.ts_ms *= 1000;
-  return reading;
-}
+
+  void in_input_order() {
+    for (Cursor& cursor : cursors_) {
+      const std::unique_ptr<FileRows> rows = FileRows::open(cursor.file.plan, now_ms_);
+      while (const Reading* reading = rows->next(cursor.place)) visit(*reading, cursor.place);
+    }
+  }
+
+  /// A merge, in which a file is opened only when its earliest time comes up.
+  void in_time_order() {
+    using Turn = std::pair<std::int64_t, std::size_t>;
+    std::priority_queue<Turn, std::vector<Turn>, std::greater<>> waiting;
+    for (const Cursor& cursor : cursors_) waiting.emplace(cursor.file.survey.earliest_ms, cursor.place.file);
+    while (!waiting.empty()) {
+      Cursor& cursor = cursors_[waiting.top().second];
+      waiting.pop();
+      if (!cursor.source) start(cursor);
+      const auto turn = [&] { return Turn(cursor.event->ts_ms, cursor.place.file); };
+      while (cursor.event != nullptr && (waiting.empty() || turn() < waiting.top())) {
+        visit(*cursor.event, cursor.place);
+        advance(cursor);
+      }
+      if (cursor.event != nullptr) {
+        waiting.push(turn());
+      } else {
+        cursor.source.reset();
+        open_files_ -= cursor.streamed ? 1 : 0;
+      }
+    }
+  }
+
+ private:
+  struct Cursor {
+    const SurveyedFile& file;
+    std::unique_ptr<ReadingSource> source{};
+    bool streamed = false;
+    const Reading* event = nullptr;  ///< The next in time order.
+    Place place{};
+  };
+
+  void visit(const Reading& reading, Place& place) {
+    place.progress = std::min(1.0, static_cast<double>(++visited_) * share_per_row_);
+    visit_(reading, place);
+  }
+
+  /// Moves to the file's next event. The other rows on the way have no time to wait for.
+  void advance(Cursor& cursor) {
+    while ((cursor.event = cursor.source->next(cursor.place)) != nullptr &&
+           cursor.event->verdict != Reading::Verdict::event) {
+      visit(*cursor.event, cursor.place);
+    }
+  }
+
+  void start(Cursor& cursor) {
+    cursor.source = FileRows::open(cursor.file.plan, now_ms_);
+    advance(cursor);
+    cursor.streamed = cursor.file.survey.sorted && open_files_ < kMostOpenFiles;
+    if (cursor.streamed) {
+      ++open_files_;
+      return;
+    }
+    auto events = std::make_unique<SortedEvents>(cursor.file.survey.rows);
+    for (; cursor.event != nullptr; advance(cursor)) events->add(*cursor.event, cursor.place);
+    events->sort();
+    cursor.source = std::move(events);
+    advance(cursor);
+  }
+
+  std::vector<Cursor> cursors_;
+  std::int64_t now_ms_;
+  const ReadingVisitor& visit_;
+  double share_per_row_;
+  std::int64_t visited_ = 0;
+  std::size_t open_files_ = 0;
+};
 
 }  // namespace
 
-void read_files(const std::vector<std::string>& paths, const EventShape& shape, const InputSettings& settings,
-                Order order, std::int64_t now_ms, const ReadingVisitor& visit) {
-  Decoder decoder(shape, settings);
-  std::vector<Row> rows;
-  for (std::size_t file = 0; file < paths.size(); ++file) {
-    std::ifstream input(paths[file] == "-" ? "/dev/stdin" : paths[file]);
-    if (!input) throw InputError("cannot open " + paths[file]);
-    std::string header;
-    const bool json = input.peek() == '{';
-    if (!json) std::getline(input, header);
-    const auto names = split(header, ',');
-    Place place{file, json ? 1 : 2, 0, {}, 0};
-    for (std::string line; std::getline(input, line); ++place.line, ++place.index) {
-      const Reading reading =
-          json ? decoder.decode({.value = line, .timestamp_ms = now_ms}) : read_cells(names, line, shape);
-      rows.push_back({std::string(reading.key), std::string(reading.item), reading, place});
-    }
+EventFiles::EventFiles(const std::vector<std::string>& paths, const EventShape& shape,
+                       const InputSettings& settings, std::int64_t now_ms)
+    : now_ms_(now_ms) {
+  for (const std::string& path : paths) {
+    FilePlan plan = plan_file(path, shape, settings);
+    const Survey survey = survey_file(plan, now_ms);
+    files_.push_back({std::move(plan), survey});
   }
-  if (order == Order::time)
-    std::ranges::stable_sort(rows, {}, [](const Row& row) { return row.reading.ts_ms; });
-  for (Row& row : rows) {
-    row.reading.key = row.key;
-    row.reading.item = row.item;
-    row.reading.event_id = {};
-    visit(row.reading, row.place);
+}
+
+EventFiles::~EventFiles() = default;
+
+Findings EventFiles::findings(std::size_t file) const {
+  constexpr int kRowsLookedAt = 20;
+  const auto& [plan, survey] = files_[file];
+  Findings findings{plan.table ? plan.table->in_words() : "JSON", plan.columns, plan.settings};
+  if (survey.rows == 0 && plan.columns.empty()) findings.format = "empty";
+  if (!survey.sorted) findings.format += ", not in time order";
+  if (plan.table && plan.table->header_line == 0) findings.settings.columns = plan.columns;
+  if (!plan.traits.lone_key.empty()) {
+    findings.settings.fields[kKeyField] = mapping_to({Source::From::constant, plan.traits.lone_key});
+  }
+  const std::unique_ptr<FileRows> rows = FileRows::open(plan, now_ms_);
+  const Fields* fields = nullptr;
+  for (int seen = 0; seen < kRowsLookedAt && rows->look(FileRows::Depth::all_fields, fields);) {
+    if (fields == nullptr) continue;
+    findings.note(*fields);
+    ++seen;
+  }
+  return findings;
+}
+
+void EventFiles::read(Order order, const ReadingVisitor& visit) const {
+  Tour tour(files_, now_ms_, visit);
+  if (order == Order::time) {
+    tour.in_time_order();
+  } else {
+    tour.in_input_order();
   }
 }
 
 void read_body(std::string_view body, Decoder& decoder, std::int64_t now_ms, const ReadingVisitor& visit) {
-  Place place;
-  for (const std::string_view line : split(body, '\n')) {
-    ++place.line;
-    if (line.empty()) continue;
-    place.original = line;
-    visit(decoder.decode({.value = line, .timestamp_ms = now_ms}), place);
-    ++place.index;
+  TextWindow window(body, "the body");
+  JsonSplitter splitter(window);
+  for (Place place; splitter.next(); ++place.index) {
+    place.line = splitter.line();
+    place.original = splitter.value();
+    place.progress = 1 - static_cast<double>(window.view().size()) / static_cast<double>(body.size());
+    visit(decoder.decode({.value = place.original, .timestamp_ms = now_ms}), place);
   }
 }
 

@@ -1,16 +1,12 @@
 #pragma once
 
 #include <functional>
-#include <stdexcept>
 
+#include "stream/file/input_error.hpp"
 #include "stream/input/decoder.hpp"
+#include "stream/input/findings.hpp"
 
 namespace freshet::stream {
-
-/// A file or body cannot be read at all. The message names it, the line, and what would help.
-struct InputError : std::runtime_error {
-  using std::runtime_error::runtime_error;
-};
 
 /// Where a reading came from.
 struct Place {
@@ -25,12 +21,33 @@ using ReadingVisitor = std::function<void(const Reading&, const Place&)>;
 
 enum class Order { input, time };
 
-/// Visits every row of the files ("-" is standard input). In time order, equal times keep their input order.
-/// Rows without a time get `now_ms`. Throws InputError.
-void read_files(const std::vector<std::string>& paths, const EventShape& shape, const InputSettings& settings,
-                Order order, std::int64_t now_ms, const ReadingVisitor& visit);
+struct SurveyedFile;
 
-/// Visits each event of a posted body: one JSON object, an array of them, or JSON Lines. Throws InputError.
+/// Files of events ("-" is standard input), ready to be read any number of times. Rows without a time get
+/// `now_ms`. Throws InputError: on construction, unless a file changes after that.
+class EventFiles {
+ public:
+  EventFiles(const std::vector<std::string>& paths, const EventShape& shape, const InputSettings& settings,
+             std::int64_t now_ms);
+  ~EventFiles();
+
+  [[nodiscard]] Findings findings(std::size_t file) const;
+  /// Visits every row. In time order, equal times keep their input order.
+  void read(Order order, const ReadingVisitor& visit) const;
+
+ private:
+  std::vector<SurveyedFile> files_;
+  std::int64_t now_ms_;
+};
+
+inline void read_files(const std::vector<std::string>& paths, const EventShape& shape,
+                       const InputSettings& settings, Order order, std::int64_t now_ms,
+                       const ReadingVisitor& visit) {
+  EventFiles(paths, shape, settings, now_ms).read(order, visit);
+}
+
+/// Visits each event of a posted body: one JSON object, an array of them, or JSON Lines.
+/// Throws InputError for an array that is cut short, after visiting the events before the cut.
 void read_body(std::string_view body, Decoder& decoder, std::int64_t now_ms, const ReadingVisitor& visit);
 
 }  // namespace freshet::stream

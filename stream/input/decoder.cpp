@@ -1,49 +1,185 @@
 #include "stream/input/decoder.hpp"
 
-#include <simdjson.h>
+#include <fmt/format.h>
+
+#include "stream/input/envelope.hpp"
+#include "stream/input/field_map.hpp"
+#include "stream/input/name_table.hpp"
+#include "stream/input/reading_builder.hpp"
+#include "stream/input/text.hpp"
+#include "stream/input/transcoder.hpp"
 
 namespace freshet::stream {
+namespace {
 
-class Decoder::Implementation {
+/// A zero byte and the schema's id, which a Schema Registry's serializers put first.
+constexpr std::size_t kRegistryPrefixBytes = 5;
+
+/// Remembers what the member at each position was called last time, and what that meant. Records mostly
+/// have the same members in the same order, so a name costs one comparison.
+class NameMemo {
  public:
-  explicit Implementation(EventShape shape) : shape_(std::move(shape)) {}
+  struct Meaning {
+    std::string name;
+    NameTable::Match match;
+    bool tells_of_envelope = false;
+  };
 
-  const Reading& decode(const Record& record) {
-    reading_ = {};
-    reading_.ts_ms = record.timestamp_ms;
-    if (record.value.empty()) return refuse(Reading::Verdict::skipped, "tombstone");
-    simdjson::dom::object object;
-    if (parser_.parse(record.value.data(), record.value.size()).get(object) != simdjson::SUCCESS) {
-      return refuse(Reading::Verdict::rejected, "json");
+  const Meaning& meaning(std::size_t position, std::string_view name, const NameTable& names) {
+    Meaning& last = meanings_[position % meanings_.size()];
+    if (last.name != name) {
+      last.name = name;
+      last.match = names.find(name);
+      last.tells_of_envelope = Envelope::is_telling(name);
     }
-    bool wrong = false;
-    for (const auto [name, value] : object) {
-      if (name == shape_.key.name) wrong |= value.get(reading_.key) != simdjson::SUCCESS;
-      if (name == shape_.item.name) wrong |= value.get(reading_.item) != simdjson::SUCCESS;
-      if (name == shape_.value.name) wrong |= value.get(reading_.value) != simdjson::SUCCESS;
-      if (name == "ts") wrong |= value.get(reading_.ts_ms) != simdjson::SUCCESS;
-      if (name == "event_id") wrong |= value.get(reading_.event_id) != simdjson::SUCCESS;
-    }
-    return wrong || reading_.key.empty() ? refuse(Reading::Verdict::rejected, "missing") : reading_;
+    return last;
   }
 
  private:
-  const Reading& refuse(Reading::Verdict verdict, std::string_view cause) {
-    reading_.verdict = verdict;
-    reading_.cause = reading_.reason = cause;
-    return reading_;
-  }
-
-  EventShape shape_;
-  simdjson::dom::parser parser_;
-  Reading reading_;
+  std::array<Meaning, 64> meanings_;
 };
 
-Decoder::Decoder(const EventShape& shape, const InputSettings& /*settings*/)
-    : implementation_(std::make_unique<Implementation>(shape)) {}
+}  // namespace
+
+class Decoder::Implementation {
+ public:
+  Implementation(const EventShape& shape, const InputSettings& settings, const FileTraits* file)
+      : settings_(settings),
+        names_(unmapped_fields(shape, settings)),
+        map_(settings),
+        // A file's text has been converted as a whole.
+        transcoder_(file != nullptr ? nullptr : Transcoder::from(settings.encoding)),
+        builder_(shape, settings, file != nullptr ? std::optional(*file) : std::nullopt) {}
+
+  const Reading& decode(const Record& record) {
+    if (locate(record) == nullptr) return builder_.last();
+    const Reading& reading = builder_.build(fields_, record.timestamp_ms);
+    if (reading.verdict == Reading::Verdict::event || reading.cause != "missing") return reading;
+    if (envelope_.is_opaque()) return builder_.reject("binary", "the CloudEvent's data is not a JSON object");
+    std::vector<std::string> names;
+    for (const Value& member : members()) names.emplace_back(member.name);
+    const std::string listed = names.empty() ? "no fields" : excerpts(names);
+    return builder_.reject("missing", fmt::format("{} (the event has {})", reading.reason, listed));
+  }
+
+  const Fields* locate(const Record& record) {
+    if (record.value.empty()) return skip("tombstone", "a tombstone");
+    if (!map_.empty()) {
+      // Before parsing, as the other records of a mixed topic need not be JSON.
+      map_.take_metadata(record);
+      if (!map_.lets_through(false)) return skip("where", "left out by input.where");
+    }
+    if (!open(record.value)) return nullptr;
+    if (find_by_names(outer_memo_)) {
+      envelope_.unwrap();
+      if (envelope_.is_deletion()) return skip("delete", "a change that removes rows");
+      if (envelope_.wrapped()) find_by_names(inner_memo_);
+      for (Value& field : fields_) envelope_.apply_schema(field);
+    }
+    if (!map_.empty() && !apply_map()) return skip("where", "left out by input.where");
+    if (!record.headers.empty()) envelope_.read_headers(record);
+    envelope_.fill_in(fields_, settings_);
+    return &fields_;
+  }
+
+  [[nodiscard]] std::vector<Value> members() const {
+    std::vector<Value> values;
+    for (const auto [name, element] : envelope_.event()) values.push_back(value_of(element, name));
+    return values;
+  }
+
+ private:
+  const Fields* skip(std::string_view cause, std::string_view reason) {
+    builder_.skip(cause, reason);
+    return nullptr;
+  }
+
+  bool refuse(std::string_view cause, std::string reason) {
+    builder_.reject(cause, std::move(reason));
+    return false;
+  }
+
+  /// Parses the record's object into `envelope_`, or gives the verdict.
+  bool open(std::string_view bytes) {
+    const bool registered = bytes.front() == '\0' && bytes.size() >= kRegistryPrefixBytes && bytes[1] != '{';
+    std::string_view json = registered ? bytes.substr(kRegistryPrefixBytes) : bytes;
+    if (transcoder_ && json.size() <= kMaxEventBytes) {
+      converted_.clear();
+      transcoder_->reset();
+      if (!transcoder_->convert(json, converted_) || !json.empty()) {
+        return refuse("encoding", "the text does not fit input.encoding at " + excerpt(json));
+      }
+      json = converted_;
+    }
+    take_prefix(json, kByteOrderMark);
+    auto root = parser_.parse(json);
+    if (simdjson::dom::object object; root && root->get(object) == simdjson::SUCCESS) {
+      envelope_.reset(object);
+      return true;
+    }
+    if (root && root->is_null()) return skip("tombstone", "a tombstone") != nullptr;
+    if (registered && !json.starts_with("{\"")) {
+      return refuse("binary", "this is Avro or Protobuf from a Schema Registry; only JSON is read");
+    }
+    if (!root) return refuse(root.error().cause, std::move(root.error().reason));
+    return refuse("json", "an event is a JSON object, not " + excerpt(json));
+  }
+
+  /// Takes for each field the member with the likeliest name, and a null one only if there is no other.
+  /// Returns whether the object may be a wrapping.
+  bool find_by_names(NameMemo& memo) {
+    constexpr std::size_t kNullPenalty = 1000;
+    std::array<std::size_t, kFieldCount> ranks{};
+    ranks.fill(NameTable::kNone);
+    bool may_be_wrapping = false;
+    std::size_t position = 0;
+    for (const auto [name, element] : envelope_.event()) {
+      const NameMemo::Meaning& meaning = memo.meaning(position++, name, names_);
+      may_be_wrapping |= meaning.tells_of_envelope;
+      const std::size_t field = meaning.match.field;
+      if (field == NameTable::kNone) continue;
+      const std::size_t rank = meaning.match.rank + (element.is_null() ? kNullPenalty : 0);
+      if (rank > ranks[field]) continue;
+      ranks[field] = rank;
+      fields_[field] = value_of(element, name);
+    }
+    for (std::size_t field = 0; field < kFieldCount; ++field) {
+      if (ranks[field] == NameTable::kNone) fields_[field] = {};
+    }
+    return may_be_wrapping;
+  }
+
+  bool apply_map() {
+    for (FieldMap::Slot& slot : map_.slots()) {
+      if (!slot.source.in_body()) continue;
+      slot.value = envelope_.find(slot.source);
+      envelope_.apply_schema(slot.value);
+    }
+    if (!map_.lets_through(true)) return false;
+    map_.apply(fields_);
+    return true;
+  }
+
+  InputSettings settings_;
+  NameTable names_;
+  FieldMap map_;
+  std::unique_ptr<Transcoder> transcoder_;
+  ReadingBuilder builder_;
+  JsonParser parser_;
+  Envelope envelope_;
+  NameMemo outer_memo_;
+  NameMemo inner_memo_;
+  std::string converted_;
+  Fields fields_;
+};
+
+Decoder::Decoder(const EventShape& shape, const InputSettings& settings, const FileTraits* file)
+    : implementation_(std::make_unique<Implementation>(shape, settings, file)) {}
 Decoder::Decoder(Decoder&&) noexcept = default;
 Decoder::~Decoder() = default;
 
 const Reading& Decoder::decode(const Record& record) { return implementation_->decode(record); }
+const Fields* Decoder::locate(const Record& record) { return implementation_->locate(record); }
+std::vector<Value> Decoder::members() const { return implementation_->members(); }
 
 }  // namespace freshet::stream

@@ -14,8 +14,8 @@ constexpr std::size_t kMaxEventDepth = 64;
 
 struct FieldShape {
   std::string name;  ///< In the canonical form. Empty if events have no such field.
-  std::vector<std::string>
-      aliases;  ///< Other usual names, likeliest first, in lower case without separators.
+  /// Other usual names, likeliest first, in lower case without separators.
+  std::vector<std::string> aliases;
   bool optional = false;
 };
 
@@ -26,6 +26,9 @@ struct EventShape {
   FieldShape item;
   FieldShape value;
 };
+
+/// Positions in the arrays that hold something for each field.
+enum Field : std::size_t { kKeyField, kItemField, kValueField, kTimeField, kEventIdField, kFieldCount };
 
 /// What one record or row turned out to be. Its views last until the next is read.
 struct Reading {
@@ -38,10 +41,10 @@ struct Reading {
   double value = std::numeric_limits<double>::quiet_NaN();  ///< Finite, or NaN if there is none.
   std::int64_t ts_ms = 0;                                   ///< In the years 1 to 9999.
 
-  std::string_view
-      cause;  ///< Why it is not an event: a literal such as "json" or "where", fit for a metric label.
-  std::string_view
-      reason;  ///< The same for a person, in valid UTF-8: the field, the value and what would help.
+  /// Why it is not an event: a literal such as "json" or "where", fit for a metric label.
+  std::string_view cause;
+  /// The same for a person, in valid UTF-8: the field, the value and what would help.
+  std::string_view reason;
 };
 
 }  // namespace freshet::stream

@@ -1,0 +1,71 @@
+#include "stream/input/name_table.hpp"
+
+#include <set>
+
+#include "stream/input/text.hpp"
+
+namespace freshet::stream {
+
+std::vector<FieldShape> all_fields(const EventShape& shape) {
+  static const FieldShape time{"ts",
+                               {"timestamp",    "eventtime", "eventtimestamp", "timestampms", "tsms",
+                                "timestamputc", "datetime",  "unixtime",       "epoch",       "time",
+                                "occurredat",   "playedat",  "ratedat",        "listenedat",  "uts",
+                                "timeiso8601",  "timelocal", "unixreviewtime", "date",        "ds",
+                                "updatedat",    "createdat", "starttime",      "endtime"},
+                               true};
+  // No alias: taking some other id for this one would drop events as retries.
+  static const FieldShape event_id{"event_id", {}, true};
+  return {shape.key, shape.item, shape.value, time, event_id};
+}
+
+std::vector<FieldShape> unmapped_fields(const EventShape& shape, const InputSettings& settings) {
+  std::vector<FieldShape> fields = all_fields(shape);
+  std::set<std::string> taken;
+  for (std::size_t field = 0; field < kFieldCount; ++field) {
+    if (!settings.fields[field]) continue;
+    fields[field] = {};
+    for (const Join& join : *settings.fields[field]) {
+      if (join.parts.size() == 1 && join.parts[0].in_body()) taken.insert(folded(join.parts[0].plain_name()));
+    }
+  }
+  for (FieldShape& field : fields) {
+    if (taken.contains(folded(field.name))) field.name.clear();
+    std::erase_if(field.aliases, [&](const std::string& alias) { return taken.contains(alias); });
+  }
+  return fields;
+}
+
+NameTable::NameTable(const std::vector<FieldShape>& fields) {
+  for (std::size_t field = 0; field < fields.size(); ++field) {
+    canonical_.push_back(fields[field].name);
+    std::size_t rank = 0;
+    const auto add = [&](const std::string& name) {
+      Match& match = by_folded_name_[folded(name)];
+      if (++rank < match.rank) match = {field, rank};
+    };
+    add(fields[field].name);
+    for (const std::string& alias : fields[field].aliases) add(alias);
+  }
+  by_folded_name_.erase("");
+}
+
+NameTable::Match NameTable::find(std::string_view name) const {
+  const auto found = by_folded_name_.find(folded(name));
+  if (found == by_folded_name_.end()) return {};
+  return name == canonical_[found->second.field] ? Match{found->second.field, 0} : found->second;
+}
+
+std::vector<std::size_t> NameTable::locate(const std::vector<std::string>& names) const {
+  std::vector<std::size_t> positions(canonical_.size(), kNone);
+  std::vector<std::size_t> ranks(canonical_.size(), kNone);
+  for (std::size_t position = 0; position < names.size(); ++position) {
+    const Match match = find(names[position]);
+    if (match.field == kNone || match.rank >= ranks[match.field]) continue;
+    ranks[match.field] = match.rank;
+    positions[match.field] = position;
+  }
+  return positions;
+}
+
+}  // namespace freshet::stream

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <limits>
+#include <unordered_map>
+
+#include "stream/input/input_settings.hpp"
+
+namespace freshet::stream {
+
+/// The five fields of an event with their usual names, in the order of Field.
+std::vector<FieldShape> all_fields(const EventShape& shape);
+
+/// The same, with only the names that are still to be looked for: none for a field that is mapped, and none
+/// that a mapping has taken.
+std::vector<FieldShape> unmapped_fields(const EventShape& shape, const InputSettings& settings);
+
+/// Tells which of some fields a column or member is, by its name in any case and spelling.
+class NameTable {
+ public:
+  static constexpr std::size_t kNone = std::numeric_limits<std::size_t>::max();
+
+  struct Match {
+    std::size_t field = kNone;
+    std::size_t rank = kNone;  ///< Lower is likelier; 0 for the canonical name to the letter.
+  };
+
+  explicit NameTable(const std::vector<FieldShape>& fields);
+
+  [[nodiscard]] Match find(std::string_view name) const;
+  /// For each field, the position of the likeliest of `names`, or kNone.
+  [[nodiscard]] std::vector<std::size_t> locate(const std::vector<std::string>& names) const;
+
+ private:
+  std::vector<std::string> canonical_;
+  std::unordered_map<std::string, Match> by_folded_name_;
+};
+
+}  // namespace freshet::stream

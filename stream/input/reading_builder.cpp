@@ -1,0 +1,162 @@
+#include "stream/input/reading_builder.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "stream/input/name_table.hpp"
+#include "stream/input/numbers.hpp"
+#include "stream/input/text.hpp"
+#include "stream/record.hpp"
+
+namespace freshet::stream {
+namespace {
+
+/// ASCII without a NUL, and without a point, which may be the trace of a number.
+bool is_plain_id(std::string_view text) {
+  bool plain = !text.empty() && text.size() <= kMaxIdBytes;
+  for (const char c : text) plain &= static_cast<signed char>(c) > 0 && c != '.';
+  return plain;
+}
+
+/// As in 1.23457E+15, to which a spreadsheet rounds many different ids.
+bool is_rounded_number(std::string_view cell) {
+  const std::size_t size = cell.size();
+  return size > 6 && cell[1] == '.' && to_lower(cell[size - 4]) == 'e' && cell[size - 3] == '+' &&
+         parse_exactly<double>(cell);
+}
+
+bool looks_like_base64(std::string_view text) {
+  const std::string_view letters = text.substr(0, text.find('='));
+  const auto in_alphabet = [](char c) { return is_letter(c) || is_digit(c) || c == '+' || c == '/'; };
+  return text.size() % 4 == 0 && std::ranges::all_of(letters, in_alphabet);
+}
+
+std::string_view why_not_a_number(const Value& value) {
+  if (value.is_text() && mark_evidence(value.text) != MarkEvidence::none) {
+    return R"(whose decimal mark is not the one in force; set input.decimal_mark to "." or ",")";
+  }
+  if (value.type == Value::Type::text && looks_like_base64(value.text) &&
+      !parse_exactly<double>(value.text)) {
+    return "which is not a number; if it is a decimal in base64, send its schema too, or set Debezium's "
+           "decimal.handling.mode to double";
+  }
+  return "which is not a finite number";
+}
+
+}  // namespace
+
+ReadingBuilder::ReadingBuilder(const EventShape& shape, const InputSettings& settings,
+                               std::optional<FileTraits> file)
+    : shapes_(all_fields(shape)),
+      file_(std::move(file)),
+      times_(settings.time_format, settings.time_zone),
+      decimal_mark_(settings.decimal_mark) {}
+
+const Reading& ReadingBuilder::build(const Fields& fields, std::int64_t record_ms) {
+  reading_ = {};
+  const bool keyless = fields[kKeyField].type == Value::Type::absent && file_ && !file_->lone_key.empty();
+  const bool has_key =
+      keyless ? take_id(kKeyField, {.type = Value::Type::text, .text = file_->lone_key}, reading_.key)
+              : take_id(kKeyField, fields[kKeyField], reading_.key);
+  if (has_key && take_id(kItemField, fields[kItemField], reading_.item) && take_number(fields[kValueField]) &&
+      take_time(fields[kTimeField], record_ms)) {
+    take_id(kEventIdField, fields[kEventIdField], reading_.event_id);
+  }
+  return reading_;
+}
+
+const Reading& ReadingBuilder::skip(std::string_view cause, std::string_view reason) {
+  reading_ = {};
+  reading_.verdict = Reading::Verdict::skipped;
+  reading_.cause = cause;
+  reading_.reason = reason;
+  return reading_;
+}
+
+const Reading& ReadingBuilder::reject(std::string_view cause, std::string reason) {
+  reason_ = std::move(reason);
+  skip(cause, reason_);
+  reading_.verdict = Reading::Verdict::rejected;
+  return reading_;
+}
+
+inline bool ReadingBuilder::take_id(Field field, const Value& value, std::string_view& id) {
+  if (value.blank()) {
+    const bool needed = field == kKeyField || !(shapes_[field].optional || shapes_[field].name.empty());
+    return !needed || refuse_blank(field, value);
+  }
+  id = value.text;
+  return (value.is_text() && is_plain_id(id)) || take_unusual_id(field, value, id);
+}
+
+bool ReadingBuilder::take_unusual_id(Field field, const Value& value, std::string_view& id) {
+  constexpr std::string_view kLostDigits = "which may have lost digits; write ids in full, or as text";
+  if (value.type == Value::Type::flag || value.type == Value::Type::nested ||
+      (value.type == Value::Type::real && value.real != std::floor(value.real))) {
+    return refuse(field, value, "id", "but an id is a text or a whole number");
+  }
+  if (value.type == Value::Type::real && std::abs(value.real) >= 0x1p53)
+    return refuse(field, value, "id", kLostDigits);
+  id = text_of(value, digits_[field]);
+  if (!value.is_text()) return true;
+  if (id.size() > kMaxIdBytes) {
+    return refuse(field, value, "id",
+                  fmt::format("which has {} bytes; the limit is {}", id.size(), kMaxIdBytes));
+  }
+  if (id.find('\0') != std::string_view::npos) return refuse(field, value, "id", "which holds a NUL byte");
+  if (!is_utf8(id)) {
+    return refuse(field, value, "encoding",
+                  "which is not UTF-8; set input.encoding, for example to windows-1252");
+  }
+  return value.type != Value::Type::cell || !is_rounded_number(id) || refuse(field, value, "id", kLostDigits);
+}
+
+inline bool ReadingBuilder::take_number(const Value& value) {
+  if (value.blank()) {
+    const FieldShape& shape = shapes_[kValueField];
+    return shape.optional || shape.name.empty() || refuse_blank(kValueField, value);
+  }
+  if (value.is_text()) {
+    reading_.value = parse_number(value.text, decimal_mark_).value_or(NAN);
+  } else if (value.type == Value::Type::real) {
+    reading_.value = value.real;
+  } else if (value.type == Value::Type::integer || value.type == Value::Type::instant) {
+    reading_.value = static_cast<double>(value.integer);
+  } else if (value.type == Value::Type::large) {
+    reading_.value = static_cast<double>(static_cast<std::uint64_t>(value.integer));
+  }
+  return std::isfinite(reading_.value) || refuse(kValueField, value, "number", why_not_a_number(value));
+}
+
+inline bool ReadingBuilder::take_time(const Value& value, std::int64_t record_ms) {
+  if (!value.blank()) {
+    const TimeReader::Result time = times_.read(value);
+    if (!time) return refuse(kTimeField, value, "time", explain(time.error()));
+    reading_.ts_ms = *time;
+    return true;
+  }
+  // A producer writes null for a time that it leaves to the log. In a file, it is a hole in the data.
+  const bool left_out =
+      value.type == Value::Type::absent ? value.name.empty() : value.type == Value::Type::null && !file_;
+  if (!left_out || record_ms == kNoTimestamp) return refuse_blank(kTimeField, value);
+  return take_time({.type = Value::Type::instant, .name = "@timestamp", .integer = record_ms}, record_ms);
+}
+
+bool ReadingBuilder::refuse(Field field, const Value& value, std::string_view cause,
+                            std::string_view remark) {
+  const std::string& name = shapes_[field].name;
+  const std::string origin = value.name.empty() || value.name == name ? "" : " (" + excerpt(value.name) + ")";
+  reject(cause,
+         fmt::format("{}{} is {}{}{}", name, origin, shown(value), remark.empty() ? "" : ", ", remark));
+  return false;
+}
+
+bool ReadingBuilder::refuse_blank(Field field, const Value& value) {
+  if (!value.name.empty()) return refuse(field, value, "missing", "");
+  reject("missing", fmt::format("{0} is missing; input.fields.{0} can say where it is", shapes_[field].name));
+  return false;
+}
+
+}  // namespace freshet::stream

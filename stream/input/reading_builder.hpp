@@ -1,0 +1,45 @@
+#pragma once
+
+#include "stream/input/input_settings.hpp"
+#include "stream/input/time_reader.hpp"
+
+namespace freshet::stream {
+
+/// How the rows of a file are read otherwise than the records of a log.
+struct FileTraits {
+  std::string lone_key;  ///< If not empty, the key of rows that have no such field.
+};
+
+/// Checks the values found for the fields and makes a Reading of them, or of the reason why there is no
+/// event. Not thread-safe.
+class ReadingBuilder {
+ public:
+  ReadingBuilder(const EventShape& shape, const InputSettings& settings, std::optional<FileTraits> file);
+
+  /// `record_ms` is the record's own timestamp, or kNoTimestamp.
+  const Reading& build(const Fields& fields, std::int64_t record_ms);
+  /// `reason` is a literal.
+  const Reading& skip(std::string_view cause, std::string_view reason);
+  const Reading& reject(std::string_view cause, std::string reason);
+
+  [[nodiscard]] const Reading& last() const { return reading_; }
+
+ private:
+  bool take_id(Field field, const Value& value, std::string_view& id);
+  bool take_unusual_id(Field field, const Value& value, std::string_view& id);
+  bool take_number(const Value& value);
+  bool take_time(const Value& value, std::int64_t record_ms);
+  /// These return false.
+  bool refuse(Field field, const Value& value, std::string_view cause, std::string_view remark);
+  bool refuse_blank(Field field, const Value& value);
+
+  std::vector<FieldShape> shapes_;
+  std::optional<FileTraits> file_;
+  TimeReader times_;
+  char decimal_mark_;
+  std::array<Digits, kFieldCount> digits_{};
+  std::string reason_;
+  Reading reading_;
+};
+
+}  // namespace freshet::stream
