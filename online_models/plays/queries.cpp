@@ -71,10 +71,10 @@ bool next_is_slow(const Model& base, const Request& request) {
   const PlaysModel& model = plays_of(base);
   const std::size_t count = catalogue::list_length(request);
   if (count > kLongestQuickList) return true;
-  if (model.songs().end() <= kSmallCatalogue) return false;
+  const ListFilter filter = filter_of(model, request);
+  if (filter.candidate_count() <= kSmallCatalogue) return false;
   TopK best;
-  return !likeliest_candidates(model.sequence(), requested_context(model, request), filter_of(model, request),
-                               count, best);
+  return !likeliest_candidates(model.sequence(), requested_context(model, request), filter, count, best);
 }
 
 Json answer_playlist(const Model& base, const Request& request) {

@@ -25,6 +25,35 @@ void for_each_candidate(const sequence::Ranking& ranking, const ListFilter& filt
   }
 }
 
+/// Like `for_each_song`, but reads only the candidates and the songs that may pass `filter`. So it cannot
+/// know how much of "any other song" falls to the latter: it assumes their share of all popularity.
+template <class Visit>
+void for_each_song_roughly(const SequenceModel& model, const Context& context, const ListFilter& filter,
+                           Visit visit) {
+  sequence::Ranking ranking;
+  model.rank(context, {}, ranking);
+  ListFilter others = filter;
+  for_each_candidate(ranking, filter, [&](float score, Index song) {
+    visit(score, song);
+    others.exclude(song);
+  });
+
+  const sequence::Items& items = model.items();
+  const sequence::Vector position = model.embedding().position(context);
+  std::vector<Index> songs;
+  std::vector<float> scores;
+  float popularity = 0;
+  others.for_each_candidate([&](Index song) {
+    if (!others.allows(song)) return;
+    songs.push_back(song);
+    scores.push_back(model.embedding().score(position, song, items));
+    popularity += static_cast<float>(items.facts(song).recent_plays + 1);
+  });
+  sequence::normalise(scores,
+                      ranking.other_log_probability() + std::log(popularity / items.total_popularity()));
+  for (std::size_t i = 0; i < songs.size(); ++i) visit(scores[i], songs[i]);
+}
+
 /// The most popular songs that pass `filter`: enough for the longest playlist, with a choice left at its end.
 std::vector<Index> reserve_songs(const sequence::Items& songs, const ListFilter& filter) {
   constexpr std::size_t kReserve = 2 * catalogue::kLongestList;
@@ -72,7 +101,12 @@ bool likeliest_candidates(const SequenceModel& model, const Context& context, co
 void likeliest_of_all(const SequenceModel& model, const Context& context, const ListFilter& filter,
                       std::size_t count, TopK& best) {
   best.reset(count);
-  for_each_song(model, context, filter, [&](float score, Index song) { best.offer(score, song); });
+  const auto offer = [&](float score, Index song) { best.offer(score, song); };
+  if (model.items().end() > kSmallCatalogue && filter.candidate_count() <= kSmallCatalogue) {
+    for_each_song_roughly(model, context, filter, offer);
+  } else {
+    for_each_song(model, context, filter, offer);
+  }
 }
 
 // In a large catalogue a step that scored every song would take milliseconds, so it draws from the

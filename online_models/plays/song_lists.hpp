@@ -13,7 +13,7 @@ constexpr Index kSmallCatalogue = 10'000;
 /// Looks at the candidates only. False if too few of them passed, and other songs might.
 bool likeliest_candidates(const sequence::SequenceModel& model, const sequence::Context& context,
                           const catalogue::ListFilter& filter, std::size_t count, TopK& best);
-/// Looks at every song.
+/// Looks at every song that might pass.
 void likeliest_of_all(const sequence::SequenceModel& model, const sequence::Context& context,
                       const catalogue::ListFilter& filter, std::size_t count, TopK& best);
 

@@ -157,12 +157,16 @@ class Gatherer {
     lanes(&scores[last_lanes]) = kNoScore;
 
     const Vector position = embedding_.position(context_);
+    const Vector last_exit =
+        context_.at_start() ? position : Vector::Map(embedding_.exit(context_.latest[0].index).data());
     const auto now = static_cast<std::uint32_t>(items_.plays());
     for (std::size_t place = 0; place < size_; ++place) {
       const Items::Facts& facts = items_.facts(out_.items[place]);
       const float distance = embedding_.squared_distance(position, out_.items[place]);
       scores[place] = embedding_.log_prior(facts) - distance;
       features[feature::distance][place] = distance;
+      features[feature::distance_from_last][place] =
+          embedding_.squared_distance(last_exit, out_.items[place]);
       features[feature::popularity][place] = facts.log_popularity;
       features[feature::idle_time][place] = static_cast<float>(now - facts.last_played);
     }
@@ -177,6 +181,7 @@ class Gatherer {
       column(feature::embedding_log_share) =
           (lanes(&scores[first]).max(kLeastLogShare) - kUsualLogShare) * kNarrowLogScale;
       column(feature::distance) = column(feature::distance).sqrt() - kUsualDistance;
+      column(feature::distance_from_last) = column(feature::distance_from_last).sqrt() - kUsualDistance;
       column(feature::popularity) = (column(feature::popularity) - usual_popularity) * kNarrowLogScale;
       column(feature::idle_time) =
           (((column(feature::idle_time) + 1) * (1 / catalogue)).log() - kUsualLogIdleness) * kWideLogScale;

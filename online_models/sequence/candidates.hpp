@@ -37,6 +37,7 @@ enum : std::size_t {
   // From the item itself.
   embedding_log_share,
   distance,
+  distance_from_last,
   popularity,
   idle_time,
   count,

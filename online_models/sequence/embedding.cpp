@@ -61,28 +61,43 @@ void Embedding::add(Index item, const Context& context, Random& random) {
 }
 
 // No step is longer than the learning rate, so coordinates stay finite whatever the input.
-inline void Embedding::descend(const Vector& gradient, float& squared_gradients, Point& point,
-                               Point* coupled) const {
+[[gnu::always_inline]] inline void Embedding::descend(const Vector& gradient, float& squared_gradients,
+                                                      Point& point, Point* coupled) const {
   squared_gradients += gradient.squaredNorm();
   const float rate = settings_.learning_rate / std::sqrt(1 + squared_gradients);
-  Vector::Map(point.data()) -= rate * gradient;
-  if (coupled != nullptr) Vector::Map(coupled->data()) -= settings_.coupling * rate * gradient;
+  const Vector step = rate * gradient;
+  Vector::Map(point.data()) -= step;
+  if (coupled != nullptr) Vector::Map(coupled->data()) -= settings_.coupling * step;
 }
 
 void Embedding::learn(const Context& context, Index item, const Items& items, Random& random) {
   std::array<Index, kMostNegatives + 1> chosen;
   chosen[0] = item;
+  for (const ItemRef earlier : context.history().first(context_length(context))) {
+    prefetch_whole(exit(earlier.index));
+    prefetch_whole(entry(earlier.index));
+    prefetch_whole(squared_gradients_.read(earlier.index));
+  }
   const std::span negatives = std::span(chosen).subspan(1, settings_.negatives);
   const std::span compared = std::span(chosen).first(1 + items.draw(negatives, settings_.popularity, random));
-  for (const Index other : compared) {
-    prefetch_whole(entry(other));
-    prefetch_whole(exit(other));
-    prefetch_whole(squared_gradients_.read(other));
-  }
+  for (const Index other : compared) prefetch_whole(entry(other));
 
   Gradient slope;
   gradient(context, compared, slope);
+  // Most drawn items already lie so far away that moving them is not worth the memory traffic.
+  constexpr float kNegligibleOfEvenShare = 0.5F;
+  const float negligible = kNegligibleOfEvenShare / static_cast<float>(compared.size());
+  std::array<std::uint16_t, kMostNegatives + 1> movers;
+  std::size_t mover_count = 0;
   for (std::size_t i = 0; i < compared.size(); ++i) {
+    movers[mover_count] = i;
+    mover_count += slope.entries[i].squaredNorm() > negligible * negligible ? 1 : 0;
+  }
+  for (const std::size_t i : std::span(movers).first(mover_count)) {
+    prefetch_whole(exit(compared[i]));
+    prefetch_whole(squared_gradients_.read(compared[i]));
+  }
+  for (const std::size_t i : std::span(movers).first(mover_count)) {
     const Index moved = compared[i];
     descend(slope.entries[i], squared_gradients_.write(moved).entry, entries_.write(moved),
             &exits_.write(moved));

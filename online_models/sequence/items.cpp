@@ -15,15 +15,16 @@ Index Items::urn_capacity() const {
 
 std::size_t Items::draw(std::span<Index> drawn, bool by_popularity, Random& random) const {
   const Index tickets = end() + (by_popularity ? urn_.size() : 0);
-  // Two passes, so that the urn's cache misses overlap.
-  for (Index& ticket : drawn) {
-    ticket = random.below(tickets);
-    if (ticket >= end()) __builtin_prefetch(&urn_.read(ticket - end()));
-  }
+  Index urn_place = random.below(urn_.size());
   std::size_t count = 0;
-  for (const Index ticket : drawn) {
-    const ItemRef item = ticket < end() ? ref(ticket) : urn_.read(ticket - end());
-    if (item.serial != 0 && current(item)) drawn[count++] = item.index;
+  for (std::size_t attempt = 0; attempt < drawn.size(); ++attempt) {
+    if (const Index ticket = random.below(tickets); ticket < end()) {
+      if (size_ == end() || live(ticket)) drawn[count++] = ticket;
+    } else {
+      // The urn is shuffled, so a run of it is a fair sample, and costs few cache misses.
+      urn_place = urn_place + 1 == urn_.size() ? 0 : urn_place + 1;
+      if (const ItemRef item = urn_.read(urn_place); current(item)) drawn[count++] = item.index;
+    }
   }
   return count;
 }
@@ -37,11 +38,14 @@ void Items::add(Index item) {
 
 void Items::count_play(Index item, Random& random) {
   facts_.write(item).last_played = static_cast<std::uint32_t>(++plays_);
-  if (urn_.size() < urn_capacity()) {
-    urn_.resize(urn_.size() + 1);
-    urn_.write(urn_.size() - 1) = ref(item);
-  } else {
-    uncount(std::exchange(urn_.write(random.below(urn_.size())), ref(item)));
+  const bool grows = urn_.size() < urn_capacity();
+  if (grows) urn_.resize(urn_.size() + 1);
+  const Index place = random.below(urn_.size());
+  const ItemRef displaced = std::exchange(urn_.write(place), ref(item));
+  if (!grows) {
+    uncount(displaced);
+  } else if (place != urn_.size() - 1) {
+    urn_.write(urn_.size() - 1) = displaced;
   }
   recount(item, +1);
 }
@@ -53,6 +57,7 @@ void Items::remove(Index item) {
   }
   facts_.clear(item);
   --size_;
+  any_removed_ = true;
   while (urn_.size() > urn_capacity()) {
     uncount(urn_.read(urn_.size() - 1));
     urn_.resize(urn_.size() - 1);
@@ -87,7 +92,7 @@ void Items::recount(Index item, int change) {
 
 void Items::transfer(Archive& archive) {
   archive.section("sequence.items", 1);
-  archive(facts_, urn_, chart_, chart_size_, size_, last_serial_, plays_);
+  archive(facts_, urn_, chart_, chart_size_, size_, last_serial_, plays_, any_removed_);
   Archive::require(chart_size_ <= kChartLength && size_ <= end(), "the items' counts do not agree");
 }
 

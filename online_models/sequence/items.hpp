@@ -40,7 +40,9 @@ class Items {
   [[nodiscard]] std::uint64_t plays() const { return plays_; }
 
   [[nodiscard]] bool live(Index item) const { return item < end() && facts(item).serial != 0; }
-  [[nodiscard]] bool current(ItemRef item) const { return facts(item.index).serial == item.serial; }
+  [[nodiscard]] bool current(ItemRef item) const {
+    return !any_removed_ || facts(item.index).serial == item.serial;
+  }
   [[nodiscard]] const Facts& facts(Index item) const { return facts_.read(item); }
   [[nodiscard]] ItemRef ref(Index item) const { return {item, facts(item).serial}; }
 
@@ -49,7 +51,7 @@ class Items {
   /// The most popular items, best first.
   [[nodiscard]] std::span<const ItemRef> chart() const { return std::span(chart_).first(chart_size_); }
 
-  /// Fills the front of `drawn` with independent draws, by popularity or evenly, and returns how many.
+  /// Fills the front of `drawn` with random items, by popularity or evenly, and returns how many.
   /// A draw that lands on a removed item is dropped.
   std::size_t draw(std::span<Index> drawn, bool by_popularity, Random& random) const;
 
@@ -76,6 +78,7 @@ class Items {
   Index size_ = 0;
   Serial last_serial_ = 0;
   std::uint64_t plays_ = 0;
+  bool any_removed_ = false;  // Until then no mention is stale, and checking one reads no table.
 };
 
 }  // namespace freshet::sequence

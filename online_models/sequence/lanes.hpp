@@ -25,11 +25,16 @@ inline Lanes share_of(const Lanes& log_share) {
   return (log_share.max(kLeastLogShare).exp() - least_share).max(0);
 }
 
-/// Writes the softmax of `count` scores, which are padded with kNoScore, and returns ln Σ exp(score).
+/// The highest of `count` scores, which are padded with kNoScore.
+inline float highest(const float* scores, std::size_t count) {
+  Lanes peaks = Lanes::Constant(kNoScore);
+  for (std::size_t i = 0; i < count; i += kLanes) peaks = peaks.max(lanes(scores + i));
+  return peaks.maxCoeff();
+}
+
+/// Writes the softmax of scores that are padded likewise, and returns ln Σ exp(score).
 inline float softmax(const float* scores, std::size_t count, float* shares) {
-  Lanes highest = Lanes::Constant(kNoScore);
-  for (std::size_t i = 0; i < count; i += kLanes) highest = highest.max(lanes(scores + i));
-  const float peak = highest.maxCoeff();
+  const float peak = highest(scores, count);
   Lanes sums = Lanes::Zero();
   for (std::size_t i = 0; i < count; i += kLanes) {
     lanes(shares + i) = share_of(lanes(scores + i) - peak);

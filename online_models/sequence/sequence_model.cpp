@@ -38,22 +38,20 @@ void select_highest(const Candidates& candidates, const Candidates::Column& scor
     best.offer(scores[place] - offset, candidates.items[place]);
 }
 
-/// Shifts scores, which are padded to whole lanes, so that their exponentials sum to exp(log_mass).
+}  // namespace
+
 void normalise(std::vector<float>& scores, float log_mass) {
-  Lanes highest = Lanes::Constant(kNoScore);
-  for (std::size_t first = 0; first < scores.size(); first += kLanes)
-    highest = highest.max(lanes(&scores[first]));
-  const float peak = highest.maxCoeff();
-  if (peak == kNoScore) return;
+  const std::size_t size = scores.size();
+  scores.resize(padded(size), kNoScore);
+  const float peak = highest(scores.data(), size);
   double sum = 0;
-  for (std::size_t first = 0; first < scores.size(); first += kLanes)
+  for (std::size_t first = 0; first < size; first += kLanes)
     sum += share_of(lanes(&scores[first]) - peak).sum();
   const auto shift = static_cast<float>(log_mass - std::log(sum));
-  for (std::size_t first = 0; first < scores.size(); first += kLanes)
+  for (std::size_t first = 0; first < size && peak != kNoScore; first += kLanes)
     lanes(&scores[first]) = lanes(&scores[first]) - peak + shift;
+  scores.resize(size);
 }
-
-}  // namespace
 
 void Ranking::likeliest(std::size_t count, TopK& best) const {
   select_highest(candidates_, outcomes_.scores, outcomes_.log_total, count, best);
@@ -98,7 +96,8 @@ void SequenceModel::rank(const Context& context, const Guidance& guidance, Ranki
 }
 
 void SequenceModel::log_probabilities(const Context& context, std::vector<float>& result) const {
-  result.assign(padded(items_.end()), kNoScore);
+  result.reserve(padded(items_.end()));
+  result.assign(items_.end(), kNoScore);
   const Vector position = embedding_.position(context);
   for (Index item = 0; item < items_.end(); ++item) {
     if (items_.live(item)) result[item] = embedding_.score(position, item, items_);
@@ -108,13 +107,12 @@ void SequenceModel::log_probabilities(const Context& context, std::vector<float>
     Ranking ranking;
     rank(context, {}, ranking);
     for (std::size_t place = 0; place < ranking.size(); ++place) result[ranking.item(place)] = kNoScore;
-    normalise(result, ranking.log_probability(ranking.size()));
+    normalise(result, ranking.other_log_probability());
     for (std::size_t place = 0; place < ranking.size(); ++place)
       result[ranking.item(place)] = ranking.log_probability(place);
   } else {
     normalise(result, 0);
   }
-  result.resize(items_.end());
 }
 
 bool SequenceModel::is_late(Index listener, std::int64_t ts_ms) const {

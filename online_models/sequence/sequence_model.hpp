@@ -6,6 +6,9 @@
 
 namespace freshet::sequence {
 
+/// Shifts scores so that their exponentials sum to exp(log_mass). Those that are kNoScore stay so.
+void normalise(std::vector<float>& scores, float log_mass);
+
 /// The likely next items in one context. About 30 kB, meant for the stack: `Ranking ranking;`.
 class Ranking {
  public:
@@ -16,7 +19,7 @@ class Ranking {
     return outcomes_.scores[place] - outcomes_.log_total;
   }
   /// That an item which is no candidate comes next.
-  [[nodiscard]] float other_probability() const { return probability(size()); }
+  [[nodiscard]] float other_log_probability() const { return log_probability(size()); }
 
   /// Resets `best` to the `count` likeliest candidates, each scored by its log-probability.
   void likeliest(std::size_t count, TopK& best) const;

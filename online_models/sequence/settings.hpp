@@ -12,7 +12,7 @@ constexpr std::size_t kMostNegatives = 256;
 struct Settings {
   bool reranked = true;  ///< Otherwise the embedding alone scores the items.
   int dimensions = kMostDimensions;
-  std::size_t context = 12;    ///< How many of the latest items' exit vectors are averaged.
+  std::size_t context = 8;     ///< How many of the latest items' exit vectors are averaged.
   float context_decay = 0.9F;  ///< The weight of each of them, relative to the one after it.
   std::size_t negatives = 32;
   float learning_rate = 0.6F;

@@ -132,7 +132,15 @@ TEST_CASE("lists honour filters and still fill, in a small catalogue and a large
       return kind().query("next")->slow(*box.model, Request({}, arguments));
     };
     CHECK(!slow({{"user", "ann"}}));
-    CHECK(slow(next) == (catalogue > kSmallCatalogue));
+    CHECK(!slow(next));
+    CHECK(slow({{"user", "ann"}, {"n", 200}}) == (catalogue > kSmallCatalogue));
+    CHECK(distinct(box.list("next", {{"user", "ann"}, {"n", 200}})).size() == 200);
+
+    double total = 0;
+    const Json tagged = box.ask("next", next).at("items");
+    for (const Json& entry : tagged) total += entry.at("probability").get<double>();
+    CHECK(total > 0);
+    CHECK(total < 1);
   }
 }
 
