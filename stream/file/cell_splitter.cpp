@@ -1,7 +1,7 @@
 #include "stream/file/cell_splitter.hpp"
 
-#ifdef __SSE2__
-#include <emmintrin.h>
+#ifdef __AVX2__
+#include <immintrin.h>
 #endif
 
 #include <algorithm>
@@ -18,15 +18,12 @@ constexpr std::size_t kStrideBytes = 32;
 
 /// A bit for each of the first kStrideBytes that is a line end, a quote or `delimiter`.
 std::uint32_t marks_in(const char* bytes, std::size_t size, char delimiter) {
-#ifdef __SSE2__
+#ifdef __AVX2__
   if (size >= kStrideBytes) {
-    const auto half = [delimiter](const char* start) {
-      const __m128i block = _mm_loadu_si128(reinterpret_cast<const __m128i*>(start));
-      const auto equal = [block](char c) { return _mm_cmpeq_epi8(block, _mm_set1_epi8(c)); };
-      return static_cast<std::uint32_t>(
-          _mm_movemask_epi8(equal('\n') | equal('\r') | equal('"') | equal(delimiter)));
-    };
-    return half(bytes) | half(bytes + kStrideBytes / 2) << kStrideBytes / 2;
+    const __m256i block = _mm256_loadu_si256(reinterpret_cast<const __m256i*>(bytes));
+    const auto equal = [block](char c) { return _mm256_cmpeq_epi8(block, _mm256_set1_epi8(c)); };
+    return static_cast<std::uint32_t>(
+        _mm256_movemask_epi8(equal('\n') | equal('\r') | equal('"') | equal(delimiter)));
   }
 #endif
   std::uint32_t marks = 0;
@@ -59,41 +56,50 @@ bool CellSplitter::next() {
     next_line_ += 1 + line_ends_in_cells_;
     after_carriage_return_ = size < text.size() && text[size] == '\r';
     window_.consume(std::min(size + 1, text.size()));
-    if (!cells_[0].empty() || !std::ranges::all_of(cells_, &std::string_view::empty)) return true;
+    if (!cells_[0].empty() || !std::ranges::all_of(cells(), &std::string_view::empty)) return true;
   }
 }
 
-inline std::size_t CellSplitter::split(std::string_view text) {
-  cells_.clear();
+[[gnu::always_inline]] inline std::size_t CellSplitter::split(std::string_view text) {
   line_ends_in_cells_ = 0;
   open_quote_ = false;
+  const char* const bytes = text.data();
   const char delimiter = delimiter_.front();
   const std::size_t delimiter_size = delimiter_.size();
+  std::size_t count = 0;
   std::size_t start = 0;
-  const auto add_cell = [&](std::size_t end) {
-    const std::string_view cell = trimmed({text.data() + start, end - start});
-    cells_.emplace_back(cell.data(), cell.size());
-  };
   for (std::size_t base = 0; base < text.size(); base += kStrideBytes) {
-    for (auto marks = marks_in(text.data() + base, text.size() - base, delimiter); marks != 0;
-         marks &= marks - 1) {
+    std::string_view* const cells = room_for(count + kStrideBytes);
+    for (auto marks = marks_in(bytes + base, text.size() - base, delimiter); marks != 0; marks &= marks - 1) {
       const std::size_t at = base + static_cast<std::size_t>(std::countr_zero(marks));
-      if (text[at] != delimiter) {
-        if (text[at] == '"') return split_with_quotes(text);
-        add_cell(at);
+      const char mark = bytes[at];
+      if (mark == '"') return split_with_quotes(text);
+      if (delimiter_size > 1 && (at < start || !ends_cell(text, at))) continue;
+      cells[count++] = trimmed({bytes + start, at - start});
+      start = at + delimiter_size;
+      if (mark != delimiter) {
+        cell_count_ = count;
         return at;
       }
-      if (delimiter_size > 1 && (at < start || !ends_cell(text, at))) continue;
-      add_cell(at);
-      start = at + delimiter_size;
     }
   }
-  add_cell(text.size());
+  cell_count_ = count;
+  add_cell(trimmed(text.substr(start)));
   return window_.complete() ? text.size() : kNeedsMore;
 }
 
+inline std::string_view* CellSplitter::room_for(std::size_t count) {
+  if (cells_.size() < count) cells_.resize(count);
+  return cells_.data();
+}
+
+inline void CellSplitter::add_cell(std::string_view cell) {
+  room_for(cell_count_ + 1)[cell_count_] = {cell.data(), cell.size()};
+  ++cell_count_;
+}
+
 std::size_t CellSplitter::split_with_quotes(std::string_view text) {
-  cells_.clear();
+  cell_count_ = 0;
   cells_with_doubled_quotes_.clear();
   for (std::size_t start = 0, end = 0;; start = end + delimiter_.size()) {
     start = after_spaces(text, start);
@@ -102,8 +108,8 @@ std::size_t CellSplitter::split_with_quotes(std::string_view text) {
     if (end == kNeedsMore) return kNeedsMore;
     if (end == start) {
       while (!ends_cell(text, end)) ++end;
-      cells_.push_back(trimmed(text.substr(start, end - start)));
-      open_quote_ |= opens_quote && std::ranges::count(cells_.back(), '"') % 2 != 0;
+      add_cell(trimmed(text.substr(start, end - start)));
+      open_quote_ |= opens_quote && std::ranges::count(cells().back(), '"') % 2 != 0;
     }
     if (end == text.size() && !window_.complete()) return kNeedsMore;
     if (end == text.size() || is_line_end(text[end])) {
@@ -125,9 +131,9 @@ std::size_t CellSplitter::add_quoted_cell(std::string_view text, std::size_t sta
   const std::size_t end = after_spaces(text, close + 1);
   if (end + delimiter_.size() > text.size() && !window_.complete()) return kNeedsMore;
   if (!ends_cell(text, end)) return start;
-  if (close != first_quote) cells_with_doubled_quotes_.push_back(cells_.size());
-  cells_.push_back(text.substr(start + 1, close - start - 1));
-  line_ends_in_cells_ += std::ranges::count(cells_.back(), '\n');
+  if (close != first_quote) cells_with_doubled_quotes_.push_back(cell_count_);
+  add_cell(text.substr(start + 1, close - start - 1));
+  line_ends_in_cells_ += std::ranges::count(cells().back(), '\n');
   return end;
 }
 

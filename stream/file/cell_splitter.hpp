@@ -17,15 +17,14 @@ class CellSplitter {
 
   /// Moves to the next row, if there is one.
   bool next();
-  [[nodiscard]] std::span<const std::string_view> cells() const { return cells_; }
+  [[nodiscard]] std::span<const std::string_view> cells() const { return {cells_.data(), cell_count_}; }
   [[nodiscard]] std::string_view row() const { return row_; }
   [[nodiscard]] std::int64_t line() const { return line_; }
   /// Whether a cell opens a quote and does not close it.
   [[nodiscard]] bool has_open_quote() const { return open_quote_; }
   /// Whether there is text beyond the first `columns` cells.
   [[nodiscard]] bool overflows(std::size_t columns) const {
-    return cells_.size() > columns &&
-           !std::ranges::all_of(cells().subspan(columns), &std::string_view::empty);
+    return cell_count_ > columns && !std::ranges::all_of(cells().subspan(columns), &std::string_view::empty);
   }
 
  private:
@@ -37,11 +36,14 @@ class CellSplitter {
   std::size_t add_quoted_cell(std::string_view text, std::size_t start);
   [[nodiscard]] bool ends_cell(std::string_view text, std::size_t at) const;
   [[nodiscard]] std::size_t after_spaces(std::string_view text, std::size_t at) const;
+  std::string_view* room_for(std::size_t count);
+  void add_cell(std::string_view cell);
   void undouble_quotes(std::size_t row_bytes);
 
   TextWindow& window_;
   std::string delimiter_;
-  std::vector<std::string_view> cells_;
+  std::vector<std::string_view> cells_;  ///< Only grows, so that the inner loop need not check for room.
+  std::size_t cell_count_ = 0;
   std::vector<std::size_t> cells_with_doubled_quotes_;
   std::string undoubled_;
   std::string_view row_;

@@ -63,12 +63,17 @@ class Surveyor {
   Witness ambiguous_comma;
 
  private:
+  void see_ms(std::int64_t ms) {
+    survey.sorted &= ms >= last_ms_;
+    survey.earliest_ms = std::min(survey.earliest_ms, ms);
+    last_ms_ = ms;
+  }
+
   void see_time(const Value& value, const FileRows& rows, std::int64_t now_ms) {
+    if (const std::int64_t ms = times_.read_plain(value); ms >= 0) return see_ms(ms);
     const TimeReader::Result time = value.type == Value::Type::absent ? now_ms : times_.read(value);
     if (time) {
-      survey.sorted &= *time >= last_ms_;
-      survey.earliest_ms = std::min(survey.earliest_ms, *time);
-      last_ms_ = *time;
+      see_ms(*time);
     } else if (time.error() == TimeProblem::needs_day_first) {
       day_or_month.first.see(rows.line(), value);
     } else if (time.error() == TimeProblem::needs_month_first) {

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "stream/input/canonical_form.hpp"
 #include "stream/input/envelope.hpp"
 #include "stream/input/field_map.hpp"
 #include "stream/input/name_table.hpp"
@@ -49,9 +50,17 @@ class Decoder::Implementation {
         map_(settings),
         // A file's text has been converted as a whole.
         transcoder_(file != nullptr ? nullptr : Transcoder::from(settings.encoding)),
-        builder_(shape, settings, file != nullptr ? std::optional(*file) : std::nullopt) {}
+        builder_(shape, settings, file != nullptr ? std::optional(*file) : std::nullopt) {
+    if (settings.where.empty() && !transcoder_ &&
+        std::ranges::none_of(settings.fields, &std::optional<Mapping>::has_value))
+      canonical_.emplace(shape);
+  }
 
   const Reading& decode(const Record& record) {
+    if (canonical_ && !Envelope::is_in_headers(record) && canonical_->match(record.value, fields_)) {
+      const Reading& reading = builder_.build(fields_, record.timestamp_ms);
+      if (reading.verdict == Reading::Verdict::event) return reading;
+    }
     if (locate(record) == nullptr) return builder_.last();
     const Reading& reading = builder_.build(fields_, record.timestamp_ms);
     if (reading.verdict == Reading::Verdict::event || reading.cause != "missing") return reading;
@@ -77,7 +86,7 @@ class Decoder::Implementation {
       for (Value& field : fields_) envelope_.apply_schema(field);
     }
     if (!map_.empty() && !apply_map()) return skip("where", "left out by input.where");
-    if (!record.headers.empty()) envelope_.read_headers(record);
+    if (Envelope::is_in_headers(record)) envelope_.read_headers(record);
     envelope_.fill_in(fields_, settings_);
     return &fields_;
   }
@@ -141,7 +150,7 @@ class Decoder::Implementation {
       const std::size_t rank = meaning.match.rank + (element.is_null() ? kNullPenalty : 0);
       if (rank > ranks[field]) continue;
       ranks[field] = rank;
-      fields_[field] = value_of(element, name);
+      assign(fields_[field], element, name);
     }
     for (std::size_t field = 0; field < kFieldCount; ++field) {
       if (ranks[field] == NameTable::kNone) fields_[field] = {};
@@ -165,6 +174,7 @@ class Decoder::Implementation {
   FieldMap map_;
   std::unique_ptr<Transcoder> transcoder_;
   ReadingBuilder builder_;
+  std::optional<CanonicalForm> canonical_;  ///< Unless the settings could read such a record otherwise.
   JsonParser parser_;
   Envelope envelope_;
   NameMemo outer_memo_;

@@ -6,7 +6,6 @@
 #include <cmath>
 #include <map>
 
-#include "stream/input/field_map.hpp"
 #include "stream/input/numbers.hpp"
 #include "stream/input/text.hpp"
 #include "stream/input/time_reader.hpp"
@@ -134,7 +133,6 @@ bool Envelope::unwrap_cloud_event() {
 }
 
 void Envelope::read_headers(const Record& record) {
-  if (header_value(record, "ce_specversion").blank()) return;
   if (time_.type == Value::Type::absent) time_ = header_value(record, "ce_time");
   cloud_source_ = header_value(record, "ce_source").text;
   cloud_id_ = header_value(record, "ce_id").text;

@@ -2,7 +2,7 @@
 
 #include <deque>
 
-#include "stream/input/input_settings.hpp"
+#include "stream/input/field_map.hpp"
 #include "stream/input/json_parser.hpp"
 #include "stream/record.hpp"
 
@@ -14,11 +14,14 @@ class Envelope {
  public:
   /// Whether a member of this name may make its object a wrapping. An object without one needs no `unwrap`.
   static bool is_telling(std::string_view member);
+  /// Whether it is a CloudEvent in binary mode, which needs `read_headers`.
+  static bool is_in_headers(const Record& record) {
+    return !record.headers.empty() && !header_value(record, "ce_specversion").blank();
+  }
 
   /// Starts on a record, taking `root` as the event itself.
   void reset(simdjson::dom::object root);
   void unwrap();
-  /// CloudEvents' binary mode, which has the attributes in headers.
   void read_headers(const Record& record);
 
   [[nodiscard]] simdjson::dom::object event() const { return layers_[depth_ - 1]; }

@@ -27,22 +27,31 @@ class JsonParser {
   simdjson::dom::parser parser_;
 };
 
-/// The part of `value_of` that is not worth inlining.
+/// The part of `assign` that is not worth inlining.
 Value unusual_value_of(simdjson::dom::element element, std::string_view name);
 
-/// The element as a Value that is called `name`.
-inline Value value_of(simdjson::dom::element element, std::string_view name) {
-  using Type = simdjson::dom::element_type;
-  switch (element.type()) {
-    case Type::STRING:
-      return {.type = Value::Type::text, .name = name, .text = element.get_string().value_unsafe()};
-    case Type::INT64:
-      return {.type = Value::Type::integer, .name = name, .integer = element.get_int64().value_unsafe()};
-    case Type::DOUBLE:
-      return {.type = Value::Type::real, .name = name, .real = element.get_double().value_unsafe()};
-    default:
-      return unusual_value_of(element, name);
+/// Makes `value` the element, called `name`. In place, as copying a Value that has just been written stalls.
+[[gnu::always_inline]] inline void assign(Value& value, simdjson::dom::element element,
+                                          std::string_view name) {
+  value = {};
+  value.name = name;
+  if (element.get(value.text) == simdjson::SUCCESS) {
+    value.type = Value::Type::text;
+  } else if (element.type() == simdjson::dom::element_type::INT64) {
+    value.type = Value::Type::integer;
+    value.integer = element.get_int64().value_unsafe();
+  } else if (element.type() == simdjson::dom::element_type::DOUBLE) {
+    value.type = Value::Type::real;
+    value.real = element.get_double().value_unsafe();
+  } else {
+    value = unusual_value_of(element, name);
   }
+}
+
+inline Value value_of(simdjson::dom::element element, std::string_view name) {
+  Value value;
+  assign(value, element, name);
+  return value;
 }
 
 }  // namespace freshet::stream

@@ -39,36 +39,15 @@ std::optional<double> parse_written(std::string_view text, char decimal_mark) {
     if (group.size() != 3) return std::nullopt;
     plain += group;
   }
-  if (take_prefix(text, {&decimal_mark, 1})) plain.append(".").append(take_digits(text));
+  if (take_prefix(text, decimal_mark)) plain.append(".").append(take_digits(text));
   if (!text.empty() && to_lower(text.front()) != 'e') return std::nullopt;
   return parse_exactly<double>(plain.append(text));
-}
-
-/// Most values are a few digits and perhaps a mark. Both parts of the quotient are then exact, so it is
-/// rounded just as from_chars would, in a third of the time.
-std::optional<double> parse_short(std::string_view text, char decimal_mark) {
-  constexpr std::size_t kExactDigits = 15;
-  if (text.empty() || text.size() > kExactDigits || !is_digit(text.front())) return std::nullopt;
-  std::int64_t digits = 0;
-  std::int64_t scale = 0;
-  for (const char c : text) {
-    if (is_digit(c)) {
-      digits = digits * 10 + (c - '0');
-      scale *= 10;
-    } else if (c == decimal_mark && scale == 0) {
-      scale = 1;
-    } else {
-      return std::nullopt;
-    }
-  }
-  return static_cast<double>(digits) / static_cast<double>(std::max<std::int64_t>(scale, 1));
 }
 
 }  // namespace
 
 std::optional<double> parse_number(std::string_view text, char decimal_mark) {
   const char mark = decimal_mark == 0 ? '.' : decimal_mark;
-  if (const auto number = parse_short(text, mark)) return number;
   if (const auto number = mark == '.' ? parse_exactly<double>(text) : std::nullopt) {
     return std::isfinite(*number) ? number : std::nullopt;
   }

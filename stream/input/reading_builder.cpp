@@ -7,17 +7,17 @@
 
 #include "stream/input/name_table.hpp"
 #include "stream/input/numbers.hpp"
-#include "stream/input/text.hpp"
+#include "stream/input/short_text.hpp"
 #include "stream/record.hpp"
 
 namespace freshet::stream {
 namespace {
 
-/// ASCII without a NUL, and without a point, which may be the trace of a number.
-bool is_plain_id(std::string_view text) {
-  bool plain = !text.empty() && text.size() <= kMaxIdBytes;
-  for (const char c : text) plain &= static_cast<signed char>(c) > 0 && c != '.';
-  return plain;
+/// Whether a text that is not empty needs no closer look. A point may be the trace of a number.
+inline bool is_plain_id(std::string_view text) {
+  const std::size_t size = text.size();
+  return size <= kMaxIdBytes && is_plain_ascii(text) &&
+         (size < 3 || (text[1] != '.' && text[size - 2] != '.'));
 }
 
 /// As in 1.23457E+15, to which a spreadsheet rounds many different ids.
@@ -52,14 +52,14 @@ ReadingBuilder::ReadingBuilder(const EventShape& shape, const InputSettings& set
     : shapes_(all_fields(shape)),
       file_(std::move(file)),
       times_(settings.time_format, settings.time_zone),
-      decimal_mark_(settings.decimal_mark) {}
+      decimal_mark_(settings.decimal_mark) {
+  if (file_) lone_key_ = {.type = Value::Type::text, .text = file_->lone_key};
+}
 
 const Reading& ReadingBuilder::build(const Fields& fields, std::int64_t record_ms) {
   reading_ = {};
-  const bool keyless = fields[kKeyField].type == Value::Type::absent && file_ && !file_->lone_key.empty();
-  const bool has_key =
-      keyless ? take_id(kKeyField, {.type = Value::Type::text, .text = file_->lone_key}, reading_.key)
-              : take_id(kKeyField, fields[kKeyField], reading_.key);
+  const bool keyless = fields[kKeyField].type == Value::Type::absent && !lone_key_.blank();
+  const bool has_key = take_id(kKeyField, keyless ? lone_key_ : fields[kKeyField], reading_.key);
   if (has_key && take_id(kItemField, fields[kItemField], reading_.item) && take_number(fields[kValueField]) &&
       take_time(fields[kTimeField], record_ms)) {
     take_id(kEventIdField, fields[kEventIdField], reading_.event_id);
@@ -82,7 +82,8 @@ const Reading& ReadingBuilder::reject(std::string_view cause, std::string reason
   return reading_;
 }
 
-inline bool ReadingBuilder::take_id(Field field, const Value& value, std::string_view& id) {
+[[gnu::always_inline]] inline bool ReadingBuilder::take_id(Field field, const Value& value,
+                                                           std::string_view& id) {
   if (value.blank()) {
     const bool needed = field == kKeyField || !(shapes_[field].optional || shapes_[field].name.empty());
     return !needed || refuse_blank(field, value);
@@ -113,16 +114,22 @@ bool ReadingBuilder::take_unusual_id(Field field, const Value& value, std::strin
   return value.type != Value::Type::cell || !is_rounded_number(id) || refuse(field, value, "id", kLostDigits);
 }
 
-inline bool ReadingBuilder::take_number(const Value& value) {
+[[gnu::always_inline]] inline bool ReadingBuilder::take_number(const Value& value) {
+  if (value.is_text())
+    reading_.value = parse_short_number(value.text, decimal_mark_ == 0 ? '.' : decimal_mark_);
+  if (value.type == Value::Type::real) reading_.value = value.real;
+  if (value.type == Value::Type::integer) reading_.value = static_cast<double>(value.integer);
+  return std::isfinite(reading_.value) || take_unusual_number(value);
+}
+
+bool ReadingBuilder::take_unusual_number(const Value& value) {
   if (value.blank()) {
     const FieldShape& shape = shapes_[kValueField];
     return shape.optional || shape.name.empty() || refuse_blank(kValueField, value);
   }
   if (value.is_text()) {
     reading_.value = parse_number(value.text, decimal_mark_).value_or(NAN);
-  } else if (value.type == Value::Type::real) {
-    reading_.value = value.real;
-  } else if (value.type == Value::Type::integer || value.type == Value::Type::instant) {
+  } else if (value.type == Value::Type::instant) {
     reading_.value = static_cast<double>(value.integer);
   } else if (value.type == Value::Type::large) {
     reading_.value = static_cast<double>(static_cast<std::uint64_t>(value.integer));
@@ -130,18 +137,23 @@ inline bool ReadingBuilder::take_number(const Value& value) {
   return std::isfinite(reading_.value) || refuse(kValueField, value, "number", why_not_a_number(value));
 }
 
-inline bool ReadingBuilder::take_time(const Value& value, std::int64_t record_ms) {
-  if (!value.blank()) {
-    const TimeReader::Result time = times_.read(value);
-    if (!time) return refuse(kTimeField, value, "time", explain(time.error()));
-    reading_.ts_ms = *time;
-    return true;
+[[gnu::always_inline]] inline bool ReadingBuilder::take_time(const Value& value, std::int64_t record_ms) {
+  reading_.ts_ms = times_.read_plain(value);
+  return reading_.ts_ms >= 0 || take_unusual_time(value, record_ms);
+}
+
+bool ReadingBuilder::take_unusual_time(Value value, std::int64_t record_ms) {
+  if (value.blank()) {
+    // A producer writes null for a time that it leaves to the log. In a file, it is a hole in the data.
+    const bool left_out =
+        value.type == Value::Type::absent ? value.name.empty() : value.type == Value::Type::null && !file_;
+    if (!left_out || record_ms == kNoTimestamp) return refuse_blank(kTimeField, value);
+    value = {.type = Value::Type::instant, .name = "@timestamp", .integer = record_ms};
   }
-  // A producer writes null for a time that it leaves to the log. In a file, it is a hole in the data.
-  const bool left_out =
-      value.type == Value::Type::absent ? value.name.empty() : value.type == Value::Type::null && !file_;
-  if (!left_out || record_ms == kNoTimestamp) return refuse_blank(kTimeField, value);
-  return take_time({.type = Value::Type::instant, .name = "@timestamp", .integer = record_ms}, record_ms);
+  const TimeReader::Result time = times_.read(value);
+  if (!time) return refuse(kTimeField, value, "time", explain(time.error()));
+  reading_.ts_ms = *time;
+  return true;
 }
 
 bool ReadingBuilder::refuse(Field field, const Value& value, std::string_view cause,

@@ -15,6 +15,8 @@ struct FileTraits {
 class ReadingBuilder {
  public:
   ReadingBuilder(const EventShape& shape, const InputSettings& settings, std::optional<FileTraits> file);
+  ReadingBuilder(const ReadingBuilder&) = delete;
+  ReadingBuilder& operator=(const ReadingBuilder&) = delete;
 
   /// `record_ms` is the record's own timestamp, or kNoTimestamp.
   const Reading& build(const Fields& fields, std::int64_t record_ms);
@@ -28,13 +30,16 @@ class ReadingBuilder {
   bool take_id(Field field, const Value& value, std::string_view& id);
   bool take_unusual_id(Field field, const Value& value, std::string_view& id);
   bool take_number(const Value& value);
+  bool take_unusual_number(const Value& value);
   bool take_time(const Value& value, std::int64_t record_ms);
+  bool take_unusual_time(Value value, std::int64_t record_ms);
   /// These return false.
   bool refuse(Field field, const Value& value, std::string_view cause, std::string_view remark);
   bool refuse_blank(Field field, const Value& value);
 
   std::vector<FieldShape> shapes_;
   std::optional<FileTraits> file_;
+  Value lone_key_;
   TimeReader times_;
   char decimal_mark_;
   std::array<Digits, kFieldCount> digits_{};

@@ -21,6 +21,12 @@ constexpr std::string_view trimmed(std::string_view text) {
 }
 
 /// Removes `prefix` if `text` starts with it.
+constexpr bool take_prefix(std::string_view& text, char prefix) {
+  if (!text.starts_with(prefix)) return false;
+  text.remove_prefix(1);
+  return true;
+}
+
 constexpr bool take_prefix(std::string_view& text, std::string_view prefix) {
   if (!text.starts_with(prefix)) return false;
   text.remove_prefix(prefix.size());

@@ -13,9 +13,6 @@ namespace {
 constexpr std::int64_t kFirstMs = -62'135'596'800'000;  // 0001-01-01
 constexpr std::int64_t kLastMs = 253'402'300'799'999;   // 9999-12-31
 constexpr std::int64_t kDayMs = 86'400'000;
-/// In seconds, March 1973. A smaller number is more likely a year, a row number, a spreadsheet's day or an
-/// unset field. Each finer unit starts at a thousand times the one before.
-constexpr std::int64_t kSmallestEpoch = 100'000'000;
 
 TimeReader::Result within_range(std::int64_t ms) {
   if (ms < kFirstMs || ms > kLastMs) return tl::unexpected(TimeProblem::out_of_range);
@@ -115,6 +112,9 @@ TimeReader::TimeReader(const std::string& format, const std::string& zone) : in_
     style_ = Style::pattern;
     pattern_ = to_cctz_pattern(format);
   }
+  const bool by_size = style_ == Style::usual || style_ == Style::day_first || style_ == Style::month_first;
+  takes_plain_s_ = by_size || format == "s";
+  takes_plain_ms_ = by_size || format == "ms";
 }
 
 TimeReader::Result TimeReader::read(const Value& value) const {

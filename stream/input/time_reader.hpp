@@ -5,6 +5,7 @@
 #include <string>
 #include <tl/expected.hpp>
 
+#include "stream/input/short_text.hpp"
 #include "stream/input/value.hpp"
 #include "stream/input/written_time.hpp"
 
@@ -12,6 +13,10 @@ namespace freshet::stream {
 
 constexpr std::string_view kDayFirst = "day_first";
 constexpr std::string_view kMonthFirst = "month_first";
+
+/// In seconds, March 1973. A smaller number is more likely a year, a row number, a spreadsheet's day or an
+/// unset field. Each finer unit starts at a thousand times the one before.
+constexpr std::int64_t kSmallestEpoch = 100'000'000;
 
 enum class TimeProblem {
   unreadable,
@@ -36,6 +41,15 @@ class TimeReader {
   TimeReader(const std::string& format, const std::string& zone);
 
   [[nodiscard]] Result read(const Value& value) const;
+  /// The same, but only for an everyday count of seconds or milliseconds; -1 for any other value.
+  [[nodiscard]] std::int64_t read_plain(const Value& value) const {
+    const std::int64_t number = value.type == Value::Type::integer ? value.integer
+                                : value.is_text()                  ? parse_epoch_digits(value.text)
+                                                                   : -1;
+    if (takes_plain_s_ && number >= kSmallestEpoch && number < kSmallestEpoch * 1000) return number * 1000;
+    // From 2001 to 2286, where no date that is written in digits alone looks the same.
+    return takes_plain_ms_ && number >= 1'000'000'000'000 && number < 10'000'000'000'000 ? number : -1;
+  }
 
  private:
   enum class Style { usual, day_first, month_first, epoch, excel, pattern };
@@ -52,6 +66,8 @@ class TimeReader {
   std::string pattern_;
   cctz::time_zone zone_;
   bool in_utc_;
+  bool takes_plain_s_ = false;
+  bool takes_plain_ms_ = false;
 };
 
 }  // namespace freshet::stream

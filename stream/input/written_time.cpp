@@ -21,7 +21,7 @@ class TimeScanner {
   explicit TimeScanner(std::string_view text) : rest_(text) {}
 
   std::optional<WrittenTime> scan() {
-    if (name_among(kDayNames) != 0) skip_any(", ");
+    if (!rest_.empty() && !is_digit(rest_.front()) && name_among(kDayNames) != 0) skip_any(", ");
     if (!date()) return std::nullopt;
     if (rest_.empty()) return time_;
     if (!skip_any("Tt ,:_") || !clock() || !zone() || !rest_.empty()) return std::nullopt;
@@ -31,7 +31,7 @@ class TimeScanner {
  private:
   static constexpr int kNoNumber = -1;
 
-  bool skip(char c) { return take_prefix(rest_, {&c, 1}); }
+  bool skip(char c) { return take_prefix(rest_, c); }
 
   bool skip_any(std::string_view characters) {
     const std::size_t before = rest_.size();
@@ -156,6 +156,8 @@ WrittenTime WrittenTime::with_day_and_month_swapped() const {
   return swapped;
 }
 
-std::optional<WrittenTime> scan_time(std::string_view text) { return TimeScanner(text).scan(); }
+[[gnu::flatten]] std::optional<WrittenTime> scan_time(std::string_view text) {
+  return TimeScanner(text).scan();
+}
 
 }  // namespace freshet::stream

@@ -1,0 +1,68 @@
+#include "stream/input/canonical_form.hpp"
+
+#include <cmath>
+
+#include "stream/input/name_table.hpp"
+#include "stream/input/short_text.hpp"
+
+namespace freshet::stream {
+namespace {
+
+bool take_plain_string(std::string_view& json, Value& value) {
+  if (!take_prefix(json, '"')) return false;
+  const auto is_plain = [](char c) { return static_cast<signed char>(c) >= ' ' && c != '"' && c != '\\'; };
+  value.type = Value::Type::text;
+  value.text = {json.begin(), std::ranges::find_if_not(json, is_plain)};
+  json.remove_prefix(value.text.size());
+  return take_prefix(json, '"');
+}
+
+/// Digits and points, unless JSON would refuse them for a zero in front or a point at the end.
+std::string_view take_plain_number(std::string_view& json) {
+  const std::string_view number(
+      json.begin(), std::ranges::find_if_not(json, [](char c) { return is_digit(c) || c == '.'; }));
+  json.remove_prefix(number.size());
+  return number.size() > 1 && ((number[0] == '0' && number[1] != '.') || number.back() == '.') ? "" : number;
+}
+
+bool take_member_value(std::string_view& json, Field field, Value& value) {
+  if (field == kValueField) {
+    value.type = Value::Type::real;
+    value.real = parse_short_number(take_plain_number(json), '.');
+    return !std::isnan(value.real);
+  }
+  if (field != kTimeField) return take_plain_string(json, value);
+  value.type = Value::Type::integer;
+  value.integer = parse_epoch_digits(take_plain_number(json));
+  return value.integer >= 0;
+}
+
+}  // namespace
+
+CanonicalForm::CanonicalForm(const EventShape& shape) {
+  const std::vector<FieldShape> fields = all_fields(shape);
+  for (const Field field : {kKeyField, kItemField, kValueField, kTimeField, kEventIdField}) {
+    const std::string& name = fields[field].name;
+    if (!name.empty()) members_.push_back({field, name, '"' + name + "\":"});
+  }
+}
+
+[[gnu::flatten]] bool CanonicalForm::match(std::string_view json, Fields& fields) const {
+  if (json.size() > kMaxEventBytes || !take_prefix(json, '{')) return false;
+  bool ended = false;
+  for (const Member& member : members_) {
+    Value& value = fields[member.field];
+    value = {};
+    if (ended) continue;
+    if (!take_prefix(json, member.label)) return false;
+    take_prefix(json, ' ');
+    value.name = member.name;
+    if (!take_member_value(json, member.field, value)) return false;
+    ended = json == "}";
+    if (!ended && !take_prefix(json, ',')) return false;
+    take_prefix(json, ' ');
+  }
+  return ended;
+}
+
+}  // namespace freshet::stream
