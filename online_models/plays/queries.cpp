@@ -19,7 +19,7 @@ constexpr std::size_t kMostSongsAfter = 1000;
 constexpr std::int64_t kUsualPlaylistLength = 20;
 constexpr double kHighestTemperature = 100;
 constexpr std::size_t kMostScoredSteps = 200'000;
-/// Steps times songs: several seconds of work.
+/// Steps times songs: about ten seconds of work.
 constexpr std::uint64_t kMostScoringWork = 1'000'000'000;
 /// Describing more songs than this takes a good part of a millisecond.
 constexpr std::size_t kLongestQuickList = 200;

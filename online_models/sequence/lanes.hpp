@@ -21,8 +21,8 @@ constexpr float kNoScore = -1e30F;
 /// exp(x) for x <= 0, and zero where products of it would be denormal, which is slow.
 inline Lanes share_of(const Lanes& log_share) {
   constexpr float kLeastLogShare = -30;
-  static const float least_share = Lanes::Constant(kLeastLogShare).exp()[0];
-  return (log_share.max(kLeastLogShare).exp() - least_share).max(0);
+  constexpr float kLeastShare = 1e-13F;  // Just above exp(kLeastLogShare).
+  return (log_share.max(kLeastLogShare).exp() - kLeastShare).max(0);
 }
 
 /// The highest of `count` scores, which are padded with kNoScore.

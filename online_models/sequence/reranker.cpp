@@ -1,5 +1,6 @@
 #include "online_models/sequence/reranker.hpp"
 
+#include <bit>
 #include <numeric>
 
 #include "online_models/core/archive.hpp"
@@ -150,15 +151,20 @@ Reranker::Weights Reranker::gradient(const Candidates& candidates, const Outcome
 
 // Features are bounded and so is each step, so weights stay finite whatever the input.
 void Reranker::descend(const Weights& gradient) {
-  using Flat = Eigen::Array<float, sizeof(Weights) / sizeof(float), 1>;
+  using Flat = std::array<float, sizeof(Weights) / sizeof(float)>;
   constexpr float kRate = 0.2F;
   // Old gradients fade, so that the model can still change its mind after years, but never to a denormal.
   constexpr float kMemory = 0.99999F;
   constexpr float kTrickle = 1e-12F;
-  const auto slope = Flat::Map(reinterpret_cast<const float*>(&gradient));
-  auto squares = Flat::Map(reinterpret_cast<float*>(&squared_gradients_));
-  squares = squares * kMemory + slope.square() + kTrickle;
-  Flat::Map(reinterpret_cast<float*>(&weights_)) -= kRate * slope / (squares + 1).sqrt();
+  const auto slopes = std::bit_cast<Flat>(gradient);
+  auto squares = std::bit_cast<Flat>(squared_gradients_);
+  auto weights = std::bit_cast<Flat>(weights_);
+  for (std::size_t i = 0; i < weights.size(); ++i) {
+    squares[i] = squares[i] * kMemory + slopes[i] * slopes[i] + kTrickle;
+    weights[i] -= kRate * slopes[i] / std::sqrt(squares[i] + 1);
+  }
+  squared_gradients_ = std::bit_cast<Weights>(squares);
+  weights_ = std::bit_cast<Weights>(weights);
 }
 
 void Reranker::transfer(Archive& archive) {

@@ -14,7 +14,6 @@ class Ranking {
  public:
   [[nodiscard]] std::size_t size() const { return candidates_.size; }
   [[nodiscard]] Index item(std::size_t place) const { return candidates_.items[place]; }
-  [[nodiscard]] float probability(std::size_t place) const { return outcomes_.probabilities[place]; }
   [[nodiscard]] float log_probability(std::size_t place) const {
     return outcomes_.scores[place] - outcomes_.log_total;
   }

@@ -4,6 +4,8 @@
 
 #include <set>
 
+#include "online_models/core/archive.hpp"
+
 namespace freshet::sequence {
 namespace {
 
@@ -92,6 +94,21 @@ TEST_CASE("the likeliest candidates are those of a full sort") {
                                &Scored::score));
     }
   }
+}
+
+TEST_CASE("what is learned does not depend on where the model lies in memory") {
+  struct alignas(64) Shifted {
+    std::array<char, 16> gap;
+    SequenceModel model;
+  };
+  alignas(64) SequenceModel aligned;
+  Shifted shifted{{}, SequenceModel()};
+  Random random(1);
+  for (int play = 0; play < 500; ++play) {
+    const Index item = random.skewed(200);
+    for (SequenceModel* model : {&aligned, &shifted.model}) model->learn(play % 3, item, play);
+  }
+  CHECK((save_to_string(aligned) == save_to_string(shifted.model)));
 }
 
 TEST_CASE("an index that is reused inherits nothing") {
