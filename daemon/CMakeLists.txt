@@ -5,7 +5,7 @@ find_package(spdlog REQUIRED)
 find_package(Boost 1.81 REQUIRED COMPONENTS url)
 
 add_library(daemon STATIC)
-freshet_sources(daemon engine settings metrics http)
+freshet_sources(daemon engine settings metrics http web)
 target_compile_definitions(daemon PUBLIC FRESHET_VERSION="${PROJECT_VERSION}")
 target_link_libraries(daemon
   PUBLIC online_models stream_input stream_log spdlog::spdlog

@@ -51,7 +51,7 @@ struct Fetch {
   std::int64_t next_offset = 0;     ///< All below this has now been delivered.
   std::int64_t end_offset = 0;      ///< The partition's end, as last seen.
   bool at_end = false;              ///< Nothing more is known to be on its way.
-  bool lost = false;                ///< The partition is gone, or no longer holds `next_offset`.
+  bool lost = false;  ///< The lane is broken off: its partition may be trimmed, gone or made anew.
 };
 
 /// Reads the committed records of some partitions, each in a lane with a bounded queue. For one thread.
@@ -112,6 +112,8 @@ class Log {
   virtual int partition_count(const std::string& topic) = 0;
   /// Creates the topic, or grows it to `partitions`; with 0, any number will do. Returns how many it has.
   virtual int ensure_topic(const std::string& topic, int partitions, Retention retention) = 0;
+  /// Throws if `ensure_topic` would be refused, and changes nothing.
+  virtual void check_topic(const std::string& /*topic*/, Retention /*retention*/) {}
   virtual Extent extent(const Partition& partition) = 0;
   /// Drops the records below a position.
   virtual void trim(const Position& position) = 0;

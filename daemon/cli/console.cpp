@@ -1,5 +1,6 @@
 #include "daemon/cli/console.hpp"
 
+#include <fmt/chrono.h>
 #include <spdlog/pattern_formatter.h>
 #include <spdlog/sinks/stdout_color_sinks.h>
 #include <spdlog/spdlog.h>
@@ -119,6 +120,11 @@ void ProgressLine::update(double share) {
   const std::string line = fmt::format("{}: {:.0f}% after {:.0f} s", activity_, 100 * share, seconds);
   if (terminal_) return fmt::print(stderr, "\r\33[K{}", line);
   spdlog::info(line);
+}
+
+std::string utc_time(std::int64_t ts_ms) {
+  const auto seconds = std::chrono::floor<std::chrono::seconds>(std::chrono::milliseconds(ts_ms));
+  return fmt::format("{:%Y-%m-%dT%H:%M:%SZ}", fmt::gmtime(static_cast<std::time_t>(seconds.count())));
 }
 
 std::string scoreboard_text(const Json& stats) {

@@ -51,6 +51,9 @@ class ProgressLine {
   double next_seconds_;
 };
 
+/// ISO 8601, to the second.
+std::string utc_time(std::int64_t ts_ms);
+
 /// A model's accuracy beside its baselines', from the answer to `stats`.
 std::string scoreboard_text(const Json& stats);
 

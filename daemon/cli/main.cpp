@@ -20,7 +20,10 @@ class CommandLine {
     app_.set_version_flag("--version", "freshet " FRESHET_VERSION);
     app_.require_subcommand(1);
     app_.footer("Try 'freshet demo', or 'freshet COMMAND --help'.");
+    add_daemon_commands();
     add_file_commands();
+    add_sending_commands();
+    add_state_commands();
   }
 
   int run(int argc, char** argv) {
@@ -65,6 +68,109 @@ class CommandLine {
         ->required();
   }
 
+  void add_brokers(CLI::App* command) {
+    add_setting(command, "--brokers", "kafka.brokers", "HOST:PORT", "Kafka's bootstrap servers");
+  }
+
+  void add_data_dir(CLI::App* command, const std::string& help) {
+    add_setting(command, "--data-dir", "data_dir", "DIR", help)->each([this](const std::string&) {
+      arguments_.data_dir_given = true;
+    });
+  }
+
+  CLI::Option* add_url(CLI::App* command) {
+    return command
+        ->add_option("--url", arguments_.url, "A daemon's address, if it is not the 'listen' setting")
+        ->type_name("URL");
+  }
+
+  void add_items_file(CLI::App* command) {
+    command->add_option("--items", arguments_.items, "Titles and tags, such as MovieLens's movies.csv")
+        ->type_name("FILE");
+  }
+
+  void add_daemon_commands() {
+    CLI::App* serve = add_command(&app_, "serve",
+                                  "Run the daemon: on Kafka with brokers, and otherwise on the embedded log",
+                                  "serve --brokers localhost:9092", run_serve);
+    CLI::App* demo = add_command(&app_, "demo", "Run the daemon on made-up events, and show what it learns",
+                                 "demo", run_demo);
+    CLI::App* check =
+        add_command(&app_, "check", "Check the settings and, with brokers, the connection, topics and rights",
+                    "check --config freshet.json", run_check);
+    for (CLI::App* command : {serve, demo, check}) {
+      add_brokers(command);
+      add_setting(command, "--listen", "listen", "ADDR:PORT",
+                  "Where to answer HTTP; by default 127.0.0.1:8790");
+      add_data_dir(command, "Where to keep snapshots and the embedded log");
+    }
+    add_setting(serve, "--read-from", "read_from", "start|end",
+                "Where to begin a topic that the model has never read");
+    demo->add_option("--seed", arguments_.seed, "Picks the made-up events");
+    demo->add_option("--events", arguments_.event_count, "How many each model gets at once")
+        ->check(CLI::Range(100, 100'000'000));
+    demo->add_flag("--stay", arguments_.stay, "Stay up and feed on, as on a terminal");
+    demo->add_flag("--feed-only", arguments_.feed_only,
+                   "Serve nothing: feed the models' own topics, or without brokers a daemon");
+    add_url(demo);
+  }
+
+  void add_sending_commands() {
+    CLI::App* produce = add_command(
+        &app_, "produce", "Send a file's events to the model's topic, or without brokers to a daemon",
+        "produce ratings ratings.csv --brokers localhost:9092 --rate 1000", run_produce);
+    add_model(produce);
+    produce->add_option("FILE", arguments_.files, "CSV or JSON, gzipped or not; - is standard input")
+        ->required();
+    produce->add_option("--rate", arguments_.rate, "At most this many events a second")
+        ->check(CLI::PositiveNumber);
+    add_url(produce)->excludes(
+        produce->add_option("--topic", arguments_.topic, "Another topic than the model's first"));
+    add_brokers(produce);
+
+    CLI::App* items = add_command(&app_, "items", "Send a file of items' titles and tags to a daemon",
+                                  "items ratings movies.csv", run_items);
+    add_model(items);
+    items->add_option("FILE", arguments_.items, "Columns for the item, and its title, tags or hidden")
+        ->required();
+    add_url(items);
+  }
+
+  void add_state_commands() {
+    CLI::App* snapshot =
+        app_.add_subcommand("snapshot", "List, save and roll back to snapshots")->require_subcommand(1);
+    snapshot->footer("Example:\n  freshet snapshot list");
+    CLI::App* list = add_command(snapshot, "list", "List the snapshots that are kept",
+                                 "snapshot list ratings", run_snapshot_list);
+    CLI::App* save = add_command(snapshot, "save", "Take a snapshot that the automatic ones do not push out",
+                                 "snapshot save ratings", run_snapshot_save);
+    for (CLI::App* command : {list, save})
+      command->add_option("MODEL", arguments_.model, "Without one, every model");
+    CLI::App* restore = add_command(snapshot, "restore", "Roll a model back to a snapshot",
+                                    "snapshot restore ratings 1700000000000", run_snapshot_restore);
+    CLI::App* rebuild = add_command(
+        &app_, "rebuild", "Make a model forget everything, and learn anew under the present settings",
+        "rebuild ratings --set models.ratings.method=sgd", run_rebuild);
+    CLI::App* resume = add_command(&app_, "resume", "Let a model go on after its input was lost",
+                                   "resume ratings start", run_resume);
+    for (CLI::App* command : {restore, rebuild, resume}) add_model(command);
+    restore->add_option("ID", arguments_.snapshot, "From 'snapshot list'")->required();
+    restore->add_flag("--relearn", arguments_.relearn,
+                      "Learn and publish the events since then again, instead of leaving them out");
+    const CLI::IsMember start_or_end({"start", "end"});
+    rebuild->add_option("FROM", arguments_.from, "Where to read the input from; by default its start")
+        ->check(start_or_end);
+    resume->add_option("FROM", arguments_.from, "Where to read the affected partitions from")
+        ->check(start_or_end)
+        ->required();
+    for (CLI::App* command : {list, save, restore, rebuild, resume}) {
+      add_url(command);
+      add_brokers(command);
+      add_data_dir(command, "The daemon's data folder");
+      command->add_flag("--json", arguments_.json, "Print the answer as JSON");
+    }
+  }
+
   void add_file_commands() {
     CLI::App* replay =
         add_command(&app_, "replay", "Learn files in time order, and print the accuracy beside baselines",
@@ -77,8 +183,8 @@ class CommandLine {
     replay->add_option("--rejected", arguments_.rejected, "Write the rejected rows as JSON Lines")
         ->type_name("FILE");
     replay->add_flag("--json", arguments_.json, "Print the report as JSON");
-    add_setting(replay, "--data-dir", "data_dir", "DIR", "Keep what was learned, so that 'serve' starts warm")
-        ->each([this](const std::string&) { arguments_.keep_state = true; });
+    add_data_dir(replay, "Keep what was learned, so that 'serve' starts warm");
+    add_items_file(replay);
     replay
         ->add_option("--sweeps", arguments_.sweeps,
                      "Then refit by this many sweeps of alternating least squares")
@@ -92,14 +198,17 @@ class CommandLine {
     query->add_option("--body", arguments_.body, "A JSON body")->type_name("FILE");
     query->add_option("--from", arguments_.files, "Learn this file first, with no daemon; may be repeated")
         ->type_name("FILE")
-        ->allow_extra_args(false);
+        ->allow_extra_args(false)
+        ->excludes(add_url(query));
+    add_items_file(query);
+    query->add_flag("--csv", arguments_.csv, "Print the answer's list as CSV");
 
     CLI::App* inspect = add_command(&app_, "inspect", "Say how a file, or the model's topic, would be read",
                                     "inspect ratings export.csv", run_inspect);
     add_model(inspect);
     inspect->add_option("FILE", arguments_.files, "Without one, the model's topics are sampled");
     inspect->add_flag("--events", arguments_.events, "Print each accepted event in canonical form");
-    add_setting(inspect, "--brokers", "kafka.brokers", "HOST:PORT", "Kafka's bootstrap servers");
+    add_brokers(inspect);
   }
 
   CLI::App app_{"Freshet learns from Kafka as events arrive.", "freshet"};

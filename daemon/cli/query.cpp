@@ -3,10 +3,73 @@
 #include <nlohmann/json.hpp>
 
 #include "daemon/cli/commands.hpp"
+#include "daemon/cli/csv.hpp"
+#include "daemon/cli/items.hpp"
 #include "daemon/cli/learn_files.hpp"
+#include "daemon/cli/remote.hpp"
 #include "daemon/http/arguments.hpp"
+#include "online_models/core/settings_reader.hpp"
+#include "online_models/kinds.hpp"
 
 namespace freshet::cli {
+namespace {
+
+using Ask = std::function<Json(const Request::Parameters&)>;
+
+Ask ask_daemon(const Settings& settings, const Arguments& arguments, const std::string& body) {
+  if (!arguments.items.empty())
+    throw UsageError("--items goes with --from; for a daemon, use 'freshet items'");
+  return [&, send = remote_daemon(settings, arguments.url)](const Request::Parameters& parameters) {
+    http::Message request{
+        "GET",
+        http::with_query(model_path(arguments.model, http::percent_encoded(arguments.query)), parameters),
+        body};
+    // Only a query may be posted: the other routes that take POST change the model.
+    const bool postable = std::ranges::any_of(
+        all_kinds(), [&](const Kind* kind) { return kind->query(arguments.query) != nullptr; });
+    if (postable && !body.empty()) request.method = "POST";
+    http::Response response = send(request);
+    if (postable && response.status == 405 && body.empty()) response = send({"POST", request.target});
+    return require_success(response);
+  };
+}
+
+Ask ask_files(const Settings& settings, const Arguments& arguments, const std::string& body) {
+  const engine::SpecPointer& spec = settings.model(arguments.model);
+  const QuerySpec* query = spec->kind->query(arguments.query);
+  if (query == nullptr && arguments.query != "stats") {
+    std::vector<std::string> names{"stats"};
+    std::ranges::transform(spec->kind->queries, std::back_inserter(names), &QuerySpec::name);
+    throw UsageError(fmt::format("with --from there is no query '{}'{}", arguments.query,
+                                 suggestion(arguments.query, names)));
+  }
+  Json parsed = http::parse_body(body);
+  const std::shared_ptr<engine::Backtest> backtest = learn_files(spec, 1, arguments.files, {});
+  backtest->finish();
+  if (!arguments.items.empty()) apply_items(arguments.items, backtest->state());
+  return [spec, query, backtest, parsed = std::move(parsed)](const Request::Parameters& parameters) {
+    if (query == nullptr) return engine::describe(*spec, backtest->stats());
+    auto result = answer(*query, *backtest->state().model, Request(parameters, parsed));
+    return result ? std::move(*result)
+                  : require_success(http::problem_response(result.error().status, result.error().detail));
+  };
+}
+
+/// A table is wanted whole, unless the user pages it.
+void print_csv(const Ask& ask, Request::Parameters parameters) {
+  const bool paged = std::ranges::any_of(
+      parameters, [](const auto& pair) { return pair.first == "limit" || pair.first == "after"; });
+  std::vector<Json> pages{ask(parameters)};
+  for (parameters.emplace_back("after", ""); !paged && pages.back().value("next", Json()).is_string();) {
+    if (std::exchange(parameters.back().second, pages.back()["next"]) == parameters.back().second) break;
+    pages.push_back(ask(parameters));
+  }
+  OutputFile output("-");
+  for (const std::string& line : csv_lines(pages)) output.write_line(line);
+  output.close();
+}
+
+}  // namespace
 
 void run_query(const Settings& settings, const Arguments& arguments) {
   Request::Parameters parameters;
@@ -15,18 +78,11 @@ void run_query(const Settings& settings, const Arguments& arguments) {
     if (equals == std::string::npos) throw UsageError(fmt::format("expected KEY=VALUE, got '{}'", pair));
     parameters.emplace_back(pair.substr(0, equals), pair.substr(equals + 1));
   }
-  const engine::SpecPointer& spec = settings.model(arguments.model);
-  const auto backtest = learn_files(spec, 1, arguments.files, {});
-  backtest->finish();
-  if (arguments.query == "stats")
-    return print_line(http::to_text(engine::describe(*spec, backtest->stats())));
-  const QuerySpec* query = spec->kind->query(arguments.query);
-  if (query == nullptr) throw UsageError("no such query");
-  const Request request(parameters,
-                        http::parse_body(arguments.body.empty() ? "" : read_text(arguments.body)));
-  const auto result = answer(*query, *backtest->state().model, request);
-  if (!result) throw std::runtime_error(result.error().detail);
-  print_line(http::to_text(*result));
+  const std::string body = arguments.body.empty() ? "" : read_text(arguments.body);
+  const Ask ask =
+      arguments.files.empty() ? ask_daemon(settings, arguments, body) : ask_files(settings, arguments, body);
+  if (arguments.csv) return print_csv(ask, parameters);
+  print_line(http::to_text(ask(parameters)));
 }
 
 }  // namespace freshet::cli

@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "daemon/cli/commands.hpp"
+#include "daemon/cli/items.hpp"
 #include "daemon/cli/learn_files.hpp"
 #include "daemon/engine/data_folder.hpp"
 #include "daemon/http/arguments.hpp"
@@ -32,7 +33,7 @@ void run_replay(const Settings& settings, const Arguments& arguments) {
   }
   std::optional<engine::DataFolder> folder;
   const engine::SnapshotFile snapshot(settings.engine.data_dir, spec->name, 0);
-  if (arguments.keep_state) {
+  if (arguments.data_dir_given) {
     folder.emplace(settings.engine.data_dir);
     if (std::filesystem::exists(snapshot.path())) {
       throw std::runtime_error(
@@ -50,6 +51,7 @@ void run_replay(const Settings& settings, const Arguments& arguments) {
   if (backtest->stats().counts.learned == 0)
     throw std::runtime_error("no usable event: the input has no rows");
   if (arguments.sweeps > 0) backtest->state().model->refit(arguments.sweeps);
+  if (!arguments.items.empty()) apply_items(arguments.items, backtest->state());
   if (folder) snapshot.save(backtest->state());
   backtest->finish();
   if (predictions) predictions->close();

@@ -12,6 +12,7 @@ namespace freshet::engine {
 struct Source {
   std::string prefix;  ///< Of its events' ids: "topic/partition/".
   bool inbox = false;
+  std::uint64_t hash = 0;  ///< Of the prefix.
 };
 
 /// A decoded record on its way to the model.
@@ -20,6 +21,7 @@ struct Arrival {
   const Source* source = nullptr;
   std::int64_t offset = 0;
   std::int64_t record_ms = stream::kNoTimestamp;
+  std::int64_t merge_ms = 0;  ///< Its place among the arrivals of other partitions.
   std::string_view original;
   bool is_order = false;  ///< Then `original` is the order, and `reading` is unused.
 };

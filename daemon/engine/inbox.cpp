@@ -47,11 +47,9 @@ std::string encode_order(const Json& order) {
   return record;
 }
 
-Json order_for(const Command& command) {
-  return {{"op", command.remove ? "delete" : "put"},
-          {"collection", command.collection},
-          {"id", command.id},
-          {"body", command.arguments.body()}};
+Json order_for(const CommandSpec& spec, const std::string& id, const Json& body) {
+  return {
+      {"op", spec.remove ? "delete" : "put"}, {"collection", spec.collection}, {"id", id}, {"body", body}};
 }
 
 const CommandSpec* find_command(const Kind& kind, std::string_view collection, bool remove) {

@@ -29,7 +29,7 @@ Refused decode_refused(std::string_view record);
 /// A JSON object whose "op" says what to do.
 std::string encode_order(const Json& order);
 
-Json order_for(const Command& command);
+Json order_for(const CommandSpec& spec, const std::string& id, const Json& body);
 /// Throws BadRequest unless it is a valid command of that kind.
 Command command_in(const Json& order, const Kind& kind);
 /// Null if the kind has none.

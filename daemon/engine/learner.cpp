@@ -31,7 +31,16 @@ void write_original(JsonWriter& writer, std::string_view original) {
 
 }  // namespace
 
-std::optional<Rejection> validate(const ModelSpec& spec, const Model& model, const Event& event) {
+std::optional<Rejection> validate(const ModelSpec& spec, const Lineage& place, const Model& model,
+                                  const Event& event) {
+  if (place.shards > 1 && stream::partition_of(event.key, place.shards) != place.shard) {
+    return Rejection{
+        "misplaced",
+        fmt::format(
+            "it is misplaced, in another shard's partition: with shards, a record's key must be its {}, "
+            "placed by the murmur2 partitioner",
+            spec.shape.key.name)};
+  }
   if (event.ts_ms > event.now_ms + spec.max_future_ms) {
     return Rejection{"future",
                      fmt::format("ts {} is {} s in the future, more than models.{}.max_future allows",
@@ -62,16 +71,8 @@ void Learner::offer(const Arrival& arrival) {
   if (id_hash != 0 && state_.event_ids.contains(id_hash))
     return count_one(progress.counts.skipped, "duplicate");
 
-  const Lineage& lineage = state_.lineage;
-  if (lineage.shards > 1 && stream::partition_of(reading.key, lineage.shards) != lineage.shard) {
-    return reject(
-        arrival, "misplaced",
-        fmt::format("it is in another shard's partition: with shards, a record's key must be its {}, "
-                    "placed by the murmur2 partitioner",
-                    state_.spec->shape.key.name));
-  }
   const Event event = event_of(reading, now_ms_);
-  if (const auto rejection = validate(*state_.spec, *state_.model, event)) {
+  if (const auto rejection = validate(*state_.spec, state_.lineage, *state_.model, event)) {
     return reject(arrival, rejection->cause, rejection->reason);
   }
   predictions_.set_origin(arrival.source->prefix, arrival.offset);
@@ -95,6 +96,7 @@ void Learner::learn(const Event& event, std::uint64_t id_hash) {
   state_.model->learn(event, predictions_);
   if (id_hash != 0) state_.event_ids.add(id_hash, state_.spec->event_id_window);
   if (journaling_) batches_.learn(event, id_hash);
+  if (replay_turn_ != nullptr) replay_turn_->share();
 }
 
 void Learner::advance() {
@@ -125,7 +127,8 @@ void Learner::settings(std::string_view block) {
   if (journaling_) batches_.settings(block);
 }
 
-void Learner::replay(const journal::Record& batch) {
+void Learner::replay(const journal::Record& batch, Turn& turn) {
+  replay_turn_ = &turn;
   set_time(batch.time_ms);
   try {
     journal::read_batch(batch, *this);

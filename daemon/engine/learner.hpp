@@ -3,6 +3,7 @@
 #include "daemon/engine/arrival.hpp"
 #include "daemon/engine/journal.hpp"
 #include "daemon/engine/shard_state.hpp"
+#include "daemon/engine/turn.hpp"
 #include "online_models/core/outbox.hpp"
 
 namespace freshet::engine {
@@ -11,8 +12,9 @@ inline Event event_of(const stream::Reading& reading, std::int64_t now_ms) {
   return {reading.key, reading.item, reading.value, reading.ts_ms, now_ms};
 }
 
-/// Why an event that was read may not be learned by `model` now, if so.
-std::optional<Rejection> validate(const ModelSpec& spec, const Model& model, const Event& event);
+/// Why an event that was read may not be learned by `model`, in the shard that `place` names, now, if so.
+std::optional<Rejection> validate(const ModelSpec& spec, const Lineage& place, const Model& model,
+                                  const Event& event);
 
 /// The one step that every event goes through, from Kafka, the embedded log or a file: validate, predict,
 /// score, learn, publish. Each change of state is made here, both at first and when the journal is replayed.
@@ -47,8 +49,8 @@ class Learner final : private journal::Changes {
   void command(std::string_view json) override;
   void settings(std::string_view block) override;
 
-  /// Applies a batch of the journal. Throws DamagedState.
-  void replay(const journal::Record& batch);
+  /// Applies a batch of the journal, sharing `turn` between its events. Throws DamagedState.
+  void replay(const journal::Record& batch, Turn& turn);
 
   /// What has been produced since `clear`.
   [[nodiscard]] Outbox& predictions() { return predictions_; }
@@ -68,6 +70,7 @@ class Learner final : private journal::Changes {
 
   ShardState& state_;
   bool journaling_;
+  Turn* replay_turn_ = nullptr;
   std::int64_t now_ms_ = 0;
   Outbox predictions_;
   Outbox rejections_;

@@ -55,10 +55,14 @@ struct Progress {
   std::int64_t orders_done = 0;
   std::string log_identity;  ///< The log that the cursors point into.
   std::int64_t newest_record_ms = 0;
+  std::int64_t lag = 0;
+  /// The last order that could not be carried out, so that whoever gave it can be told.
+  std::int64_t refused_order = -1;
+  std::string refusal;
 
   void transfer(Archive& archive) {
     archive.section("progress", 1);
-    archive(counts, cursors, inbox, orders_done, log_identity, newest_record_ms);
+    archive(counts, cursors, inbox, orders_done, log_identity, newest_record_ms, lag, refused_order, refusal);
   }
 };
 

@@ -68,13 +68,18 @@ void ShardState::reconfigure(SpecPointer settings) {
   share_memory(*this);
 }
 
+void ShardState::leave_inbox() {
+  progress.inbox = {};
+  progress.orders_done = 0;
+  progress.refused_order = -1;
+  erasures.leave_inbox();
+}
+
 void ShardState::narrow(int shard, int shards) {
   if (shard != lineage.shard) {
     // The shard that keeps the old number keeps the old totals, so that sums over shards stay true.
     progress.counts = {};
-    progress.inbox = {};
-    progress.orders_done = 0;
-    erasures.leave_inbox();
+    leave_inbox();
     model->reset_report();
   }
   lineage.shard = shard;

@@ -17,6 +17,14 @@ struct Lineage {
   std::int64_t time_ms = 0;         ///< Of that record.
   std::int32_t shard = 0;
   std::int32_t shards = 1;
+
+  /// Moves on by one journal record.
+  void pass(std::int64_t record_time_ms, std::size_t body_bytes) {
+    ++sequence;
+    time_ms = record_time_ms;
+    journal_bytes += body_bytes;
+  }
+  bool operator==(const Lineage&) const = default;
 };
 
 /// All that a snapshot holds. Copying is cheap, and gives a frozen state.
@@ -30,6 +38,8 @@ struct ShardState {
 
   /// Goes on under settings that do not `conflict` with the present ones.
   void reconfigure(SpecPointer settings);
+  /// Makes ready for an inbox that is not the one it has read.
+  void leave_inbox();
   /// Becomes one of more shards, and forgets the keys that belong to the others.
   void narrow(int shard, int shards);
   void forget_keys(const std::function<bool(std::string_view)>& unwanted);

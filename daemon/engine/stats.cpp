@@ -68,7 +68,7 @@ Stats& Stats::operator+=(const Stats& other) {
 }
 
 Stats stats_of(const ShardState& state) {
-  return {state.progress.counts, state.model->report(), state.model->memory_bytes()};
+  return {state.progress.counts, state.model->report(), state.model->memory_bytes(), state.progress.lag};
 }
 
 Json describe(const ModelSpec& spec, const Stats& stats) {

@@ -52,10 +52,11 @@ std::string read_secret(const Json& given, const std::string& path) {
 }
 
 void read_kafka(SettingsReader reader, Settings& settings) {
-  settings.brokers = fmt::to_string(fmt::join(reader.texts("brokers", {}), ","));
+  settings.kafka.brokers = fmt::to_string(fmt::join(reader.texts("brokers", {}), ","));
   const SettingsReader properties(reader.any("properties"), reader.path_of("properties"));
   for (const auto& [name, value] : properties.resolved().items()) {
-    settings.kafka_properties[name] = read_secret(value, properties.path_of(name));
+    const std::string& text = settings.kafka.properties[name] = read_secret(value, properties.path_of(name));
+    if (const auto problem = stream::refuse_kafka_property(name, text)) properties.fail(name, *problem);
   }
   reader.finish();
 }
@@ -118,10 +119,9 @@ const engine::SpecPointer& Settings::model(std::string_view name) const {
   throw SettingsError(fmt::format("there is no model '{}'{}", name, suggestion(name, names)));
 }
 
-std::string Settings::local_url() const {
-  const std::string host = http.host == "0.0.0.0" || http.host == "::" ? "127.0.0.1" : http.host;
-  return fmt::format(fmt::runtime(host.find(':') == std::string::npos ? "http://{}:{}" : "http://[{}]:{}"),
-                     host, http.port);
+std::string HttpSettings::url(const std::string& any_host) const {
+  const std::string& name = host == "0.0.0.0" || host == "::" ? any_host : host;
+  return fmt::format("http://{}:{}", name.find(':') == std::string::npos ? name : "[" + name + "]", port);
 }
 
 Settings read_settings(const Json& document) {
@@ -137,7 +137,7 @@ Settings read_settings(const Json& document) {
   if (read_from_stated) engine.read_from = read_from;
   read_listen(top, settings.http);
   read_kafka({top.any("kafka"), "kafka"}, settings);
-  engine.has_topics = !settings.brokers.empty();
+  engine.has_topics = !settings.kafka.brokers.empty();
   read_http({top.any("http"), "http"}, settings.http);
   read_snapshots({top.any("snapshots"), "snapshots"}, engine.snapshots);
 

@@ -1,10 +1,10 @@
 #pragma once
 
-#include <map>
 #include <set>
 
 #include "daemon/engine/model_spec.hpp"
 #include "daemon/engine/options.hpp"
+#include "stream/kafka/kafka_log.hpp"
 
 namespace freshet::settings {
 
@@ -17,12 +17,14 @@ struct HttpSettings {
   std::uint64_t max_body_bytes = 0;
   std::size_t max_connections = 0;
   std::int64_t timeout_ms = 0;
+
+  /// Where the daemon answers. If it listens on every address, `any_host` stands for them.
+  [[nodiscard]] std::string url(const std::string& any_host = "127.0.0.1") const;
 };
 
 struct Settings {
   engine::Options engine;
-  std::string brokers;  ///< Empty for the embedded log.
-  std::map<std::string, std::string> kafka_properties;
+  stream::KafkaSettings kafka;  ///< Without brokers, the log is the embedded one.
   HttpSettings http;
   bool json_log = false;
   std::string log_level;
@@ -32,8 +34,6 @@ struct Settings {
 
   /// Throws SettingsError if there is none of that name.
   [[nodiscard]] const engine::SpecPointer& model(std::string_view name) const;
-  /// Where a daemon with these settings answers on this machine.
-  [[nodiscard]] std::string local_url() const;
 };
 
 /// Throws SettingsError.

@@ -1,0 +1,154 @@
+// snapshot, rebuild and resume: each is a request to a daemon, or to an engine that is run just for it.
+
+#include <spdlog/spdlog.h>
+
+#include <nlohmann/json.hpp>
+
+#include "daemon/cli/commands.hpp"
+#include "daemon/cli/console.hpp"
+#include "daemon/cli/node.hpp"
+#include "daemon/cli/remote.hpp"
+
+namespace freshet::cli {
+namespace {
+
+using Work = std::function<void(const Send&)>;
+
+/// The address of the daemon that runs these models, if one does.
+std::optional<std::string> running_daemon(const Settings& settings, const Arguments& arguments) {
+  if (!arguments.url.empty()) return arguments.url;
+  const bool has_folder = std::filesystem::exists(settings.engine.data_dir);
+  try {
+    if (has_folder) std::ignore = engine::DataFolder(settings.engine.data_dir);
+  } catch (const engine::FolderInUse& in_use) {
+    if (in_use.url.empty()) throw;
+    return in_use.url;
+  }
+  if (settings.kafka.brokers.empty()) {
+    if (!has_folder && arguments.data_dir_given)
+      throw UsageError("there is no data folder " + settings.engine.data_dir.string());
+    return has_folder ? std::nullopt : std::optional(settings.http.url());
+  }
+  const auto log = stream::open_kafka_log(settings.kafka);
+  for (const engine::SpecPointer& spec : settings.models) {
+    const std::string journal = engine::Topics(settings.engine.name, spec->name).journal;
+    if (log->partition_count(journal) == 0)
+      throw std::runtime_error(
+          fmt::format("{} has never run here: there is no topic {}", spec->name, journal));
+  }
+  for (const engine::Instance& instance : engine::instances_in(*log, settings.engine.name)) {
+    if (!instance.url.empty()) return instance.url;
+  }
+  return std::nullopt;
+}
+
+bool has_problem(const engine::Service& service) {
+  return std::ranges::any_of(service.models(), [](const auto& model) {
+    return std::ranges::any_of(
+        model->shards, [](const engine::Shard& shard) { return shard.context().status().recoveries > 2; });
+  });
+}
+
+void with_engine(Settings settings, const Work& work) {
+  std::optional<ScratchFolder> scratch;
+  if (!std::filesystem::exists(settings.engine.data_dir)) settings.engine.data_dir = scratch.emplace().path();
+  settings.engine.orders_only = true;
+  settings.http.admin_token = settings.http.read_token = "";
+  if (settings.log_level == "info") spdlog::set_level(spdlog::level::warn);
+  Node node(settings);
+  while (!node.service.obstacle().empty() && !has_problem(node.service) && !node.service.failed()) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(10));
+  }
+  if (node.service.failed()) node.service.stop();
+  work([&](http::Message request) {
+    if (const std::string obstacle = node.service.obstacle(); !obstacle.empty() && request.method != "GET")
+      throw std::runtime_error(obstacle);
+    return node.send(std::move(request));
+  });
+  node.service.stop();
+}
+
+void administer(Settings settings, const Arguments& arguments, const Work& work) {
+  if (!arguments.model.empty()) {
+    std::erase_if(settings.models,
+                  [&](const engine::SpecPointer& spec) { return spec->name != arguments.model; });
+  }
+  if (const auto url = running_daemon(settings, arguments)) return work(remote_daemon(settings, *url));
+  if (settings.models.empty())
+    throw UsageError(fmt::format("the settings have no model '{}'", arguments.model));
+  with_engine(std::move(settings), work);
+}
+
+/// Prints the snapshots that a request for each model answers with.
+void show_snapshots(const Settings& settings, const Arguments& arguments, const std::string& method) {
+  administer(settings, arguments, [&](const Send& send) {
+    Json models = Json::array({{{"name", arguments.model}}});
+    if (arguments.model.empty()) models = require_success(send({"GET", "/v1/models"})).at("models");
+    Json all = Json::array();
+    std::string table = fmt::format("{:<16} {:>5} {:>14} {:<20} {:>12} {:>10}", "model", "shard", "id",
+                                    "time", "events", "MB");
+    for (const Json& model : models) {
+      const std::string name = model.at("name");
+      for (Json snapshot :
+           require_success(send({method, model_path(name, "snapshots")})).value("snapshots", Json::array())) {
+        table +=
+            fmt::format("\n{:<16} {:>5} {:>14} {:<20} {:>12} {:>10.1f}{}", name, snapshot["shard"].dump(),
+                        snapshot["id"].dump(), utc_time(snapshot["id"]), snapshot["events"].dump(),
+                        snapshot["bytes"].get<double>() / 1e6, snapshot["saved"] == true ? " saved" : "");
+        snapshot["model"] = name;
+        all.push_back(std::move(snapshot));
+      }
+    }
+    print_line(arguments.json ? Json{{"snapshots", all}}.dump() : table);
+  });
+}
+
+void order(const Send& send, const Arguments& arguments, const std::string& route, const std::string& done) {
+  const Json answer = require_success(send({"POST", model_path(arguments.model, route)}));
+  if (answer.at("applied") != true)
+    throw std::runtime_error("the command is stored in the log, but has yet to be carried out");
+  print_line(arguments.json ? answer.dump() : fmt::format("{} {}", arguments.model, done));
+}
+
+}  // namespace
+
+void run_snapshot_list(const Settings& settings, const Arguments& arguments) {
+  show_snapshots(settings, arguments, "GET");
+}
+
+void run_snapshot_save(const Settings& settings, const Arguments& arguments) {
+  show_snapshots(settings, arguments, "POST");
+}
+
+void run_snapshot_restore(const Settings& settings, const Arguments& arguments) {
+  administer(settings, arguments, [&](const Send& send) {
+    order(send, arguments,
+          fmt::format("snapshots/{}/restore?relearn={}", arguments.snapshot, arguments.relearn),
+          fmt::format("is rolled back to the snapshot {}", arguments.snapshot));
+  });
+}
+
+void run_rebuild(const Settings& settings, const Arguments& arguments) {
+  Json wanted = Json::parse(settings.model(arguments.model)->block);
+  administer(settings, arguments, [&](const Send& send) {
+    const Json models = require_success(send({"GET", "/v1/models"})).at("models");
+    for (Json model : models) {
+      model["settings"]["max_memory"] = wanted["max_memory"];
+      if (model["name"] == arguments.model && model["settings"] != wanted) {
+        throw UsageError(
+            "a daemon runs this model with other settings than these; stop it first, or give the same ones");
+      }
+    }
+    order(send, arguments, "rebuild?from=" + arguments.from,
+          fmt::format("learns anew, from the {} of its input", arguments.from));
+  });
+}
+
+void run_resume(const Settings& settings, const Arguments& arguments) {
+  administer(settings, arguments, [&](const Send& send) {
+    order(send, arguments, "resume?from=" + arguments.from,
+          fmt::format("goes on from the {} of any input that was lost", arguments.from));
+  });
+}
+
+}  // namespace freshet::cli

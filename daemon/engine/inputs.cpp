@@ -1,0 +1,246 @@
+#include "daemon/engine/inputs.hpp"
+
+#include <spdlog/spdlog.h>
+
+#include "daemon/engine/inbox.hpp"
+#include "daemon/engine/placement.hpp"
+
+namespace freshet::engine {
+namespace {
+
+constexpr std::int64_t kReopenMs = 1000;
+constexpr std::int64_t kWatchMs = 5000;
+constexpr std::int64_t kWatchMissingMs = 500;
+/// After a pause this long, a topic may have been deleted and made anew unseen.
+constexpr std::int64_t kSuspectPauseMs = 3000;
+
+/// What is not an event goes first, so that it holds nothing up.
+std::int64_t merge_time(const Arrival& arrival) {
+  const bool timed = !arrival.is_order && arrival.reading.verdict == stream::Reading::Verdict::event;
+  return timed ? arrival.reading.ts_ms : std::numeric_limits<std::int64_t>::min();
+}
+
+}  // namespace
+
+struct Inputs::Lane {
+  Lane(stream::Partition which, Cursor& place, bool is_inbox) : partition(std::move(which)), cursor(place) {
+    source.prefix = fmt::format("{}/{}/", partition.topic, partition.number);
+    source.inbox = is_inbox;
+    source.hash = hash_bytes(source.prefix);
+  }
+
+  stream::Partition partition;
+  Cursor& cursor;
+  Source source;
+  ArrivalBuffer buffer;
+  std::span<const stream::Record> records;  // One for each of the buffer's arrivals.
+  std::size_t taken = 0;
+  bool at_end = false;
+  std::int64_t end_offset = 0;
+};
+
+Inputs::Inputs(ShardContext& context, bool with_topics)
+    : context_(context),
+      with_topics_(with_topics),
+      topic_decoder_(context.state->spec->shape, context.state->spec->input),
+      inbox_decoder_(context.state->spec->shape, inbox::canonical_input()) {}
+
+Inputs::~Inputs() = default;
+
+bool Inputs::place() {
+  partition_counts_ = count_partitions(context_, *context_.state->spec);
+  if (topics_replaced_) return false;
+  Progress placed = context_.state->progress;
+  try {
+    place_cursors(context_, partition_counts_, context_.options.read_from.value_or(ReadFrom::start), placed);
+  } catch (const Halt& halt) {
+    problem_ = halt.what();
+    return false;
+  }
+  problem_.clear();
+  const std::scoped_lock lock(context_.lock);
+  std::swap(context_.state->progress, placed);
+  return context_.state->progress.cursors != placed.cursors;
+}
+
+void Inputs::open(std::int64_t now_ms) {
+  Progress& progress = context_.state->progress;
+  const stream::Partition inbox{context_.topics.inbox, context_.shard};
+  if (const stream::Extent extent = context_.log.extent(inbox);
+      progress.inbox.next < extent.low || progress.inbox.next > extent.high) {
+    throw Halt(fmt::format(
+        "{} no longer holds offset {}, so posted events were lost. Restore it, or delete all the topics {}.* "
+        "to start again from a snapshot file",
+        inbox.topic, progress.inbox.next, context_.topics.group));
+  }
+  lanes_.push_back(std::make_unique<Lane>(inbox, progress.inbox, true));
+  std::vector<stream::Position> positions{{inbox, progress.inbox.next}};
+  std::vector<std::string> missing;
+  for (auto& [topic, cursors] : progress.cursors) {
+    if (!with_topics_ || !problem_.empty()) break;
+    if (partition_counts_[topic] == 0) missing.push_back(topic);
+    for (auto& [number, cursor] : cursors) {
+      const stream::Partition partition{topic, number};
+      lanes_.push_back(std::make_unique<Lane>(partition, cursor, false));
+      // Read the last record again, to see that it is the same topic.
+      const bool still_there =
+          cursor.last_offset >= 0 && cursor.last_offset >= context_.log.extent(partition).low;
+      positions.push_back({partition, still_there ? cursor.last_offset : cursor.next});
+    }
+  }
+  if (!missing.empty() && missing != context_.status().missing_topics) {
+    spdlog::info("{}: waiting for the topic {}, which does not exist yet", context_.label,
+                 fmt::join(missing, ", "));
+  }
+  context_.update_status([&](ShardStatus& status) { status.missing_topics = missing; });
+  context_.set_problem(problem_);
+  reader_ = context_.log.read(positions, context_.wakeup);
+  next_watch_ms_ = now_ms + (missing.empty() ? kWatchMs : kWatchMissingMs);
+}
+
+void Inputs::close(std::string problem, std::int64_t retry_at_ms) {
+  reader_.reset();
+  lanes_.clear();
+  next_open_ms_ = retry_at_ms;
+  if (!problem.empty()) context_.set_problem(problem_ = std::move(problem));
+}
+
+void Inputs::watch_topics(std::int64_t now_ms) {
+  const bool changed = count_partitions(context_, *context_.state->spec) != partition_counts_;
+  if (changed || (!problem_.empty() && !topics_replaced_)) return close("", now_ms);
+  next_watch_ms_ = now_ms + (context_.status().missing_topics.empty() ? kWatchMs : kWatchMissingMs);
+}
+
+Inputs::Run Inputs::next(std::size_t limit, std::int64_t now_ms) {
+  Run run;
+  try {
+    if (reader_ && now_ms > last_call_ms_ + kSuspectPauseMs) close("", now_ms);
+    if (reader_ && now_ms >= next_watch_ms_) watch_topics(now_ms);
+    if (!reader_ && now_ms >= next_open_ms_) {
+      run.moved = place();
+      open(now_ms);
+      now_ms = context_.options.clock();
+    }
+    last_call_ms_ = now_ms;
+    for (std::size_t number = 0; number < lanes_.size(); ++number) run.moved |= refill(number, now_ms);
+  } catch (const stream::LogError& error) {
+    close(topics_replaced_ ? "" : error.what(), now_ms + kReopenMs);
+  }
+  const auto drained = [](const auto& lane) { return lane->taken == lane->records.size(); };
+  // A lane with more on its way may hold the earliest event.
+  if (!reader_ ||
+      std::ranges::any_of(lanes_, [&](const auto& lane) { return drained(lane) && !lane->at_end; }))
+    return run;
+  merge(limit);
+  run.arrivals = merged_;
+  run.caught_up = merged_.empty();
+  return run;
+}
+
+bool Inputs::refill(std::size_t number, std::int64_t now_ms) {
+  Lane& lane = *lanes_[number];
+  if (lane.taken < lane.records.size()) return false;
+  const stream::Fetch fetch = reader_->fetch(number);
+  if (fetch.lost) {
+    close("", now_ms + kReopenMs / 10);
+    return false;
+  }
+  lane.records = fetch.records;
+  if (!lane.records.empty() && lane.records.front().offset < lane.cursor.next) {
+    const stream::Record& again = lane.records.front();
+    if (again.offset != lane.cursor.last_offset || fingerprint_of(again) != lane.cursor.last_hash) {
+      topics_replaced_ = true;
+      close(
+          lost_input_message(
+              context_, fmt::format("{}{} is not the record that was read there, so the topic was made anew",
+                                    lane.source.prefix, again.offset)),
+          now_ms);
+      return false;
+    }
+    lane.records = lane.records.subspan(1);
+  }
+  lane.taken = 0;
+  lane.at_end = fetch.at_end;
+  lane.end_offset = fetch.end_offset;
+  lane.buffer.clear();
+  for (const stream::Record& record : lane.records) decode(lane, record, now_ms);
+  if (!lane.records.empty() || fetch.next_offset <= lane.cursor.next) return false;
+  const std::scoped_lock lock(context_.lock);
+  lane.cursor.next = fetch.next_offset;  // Past transaction markers, which retention may delete.
+  return true;
+}
+
+void Inputs::decode(Lane& lane, const stream::Record& record, std::int64_t now_ms) {
+  using Verdict = stream::Reading::Verdict;
+  const char mark = lane.source.inbox && !record.value.empty() ? record.value.front() : '{';
+  const bool is_event = mark != inbox::kOrderMark && mark != inbox::kRejectionMark;
+  static const stream::Reading kNoReading = [] {
+    stream::Reading reading;
+    reading.verdict = Verdict::rejected;
+    return reading;
+  }();
+  stream::Decoder& decoder = lane.source.inbox ? inbox_decoder_ : topic_decoder_;
+  Arrival& arrival =
+      lane.buffer.add(is_event ? decoder.decode(record) : kNoReading, lane.source, record.offset);
+  arrival.record_ms = record.timestamp_ms;
+  arrival.original = record.value;
+  arrival.is_order = mark == inbox::kOrderMark;
+  if (mark == inbox::kRejectionMark) {
+    const inbox::Refused refused = inbox::decode_refused(record.value);
+    std::tie(arrival.reading.cause, arrival.reading.reason, arrival.original) =
+        std::tie(refused.cause, refused.reason, refused.original);
+  }
+  // An event from the future would hold its partition back until all the others were drained.
+  arrival.merge_ms =
+      merge_time(arrival) > now_ms + context_.state->spec->max_future_ms ? 0 : merge_time(arrival);
+}
+
+void Inputs::merge(std::size_t limit) {
+  const auto later = [](const Lane* a, const Lane* b) {
+    const Arrival& first = a->buffer.arrivals()[a->taken];
+    const Arrival& second = b->buffer.arrivals()[b->taken];
+    return std::tie(first.merge_ms, first.record_ms, a->source.hash) >
+           std::tie(second.merge_ms, second.record_ms, b->source.hash);
+  };
+  std::vector<Lane*> heap;
+  for (const auto& lane : lanes_) {
+    if (lane->taken < lane->records.size()) heap.push_back(lane.get());
+  }
+  const std::vector<Lane*> used = heap;
+  merged_.clear();
+  std::ranges::make_heap(heap, later);
+  while (!heap.empty() && merged_.size() < limit) {
+    std::ranges::pop_heap(heap, later);
+    Lane& lane = *heap.back();
+    const Arrival& arrival = lane.buffer.arrivals()[lane.taken];
+    if (arrival.is_order && !merged_.empty()) break;
+    merged_.push_back(arrival);
+    if (++lane.taken == lane.records.size() || arrival.is_order) break;
+    std::ranges::push_heap(heap, later);
+  }
+  const std::scoped_lock lock(context_.lock);
+  for (Lane* lane : used) {
+    if (lane->taken == 0) continue;
+    const stream::Record& last = lane->records[lane->taken - 1];
+    if (last.offset >= lane->cursor.next) lane->cursor = {last.offset + 1, last.offset, fingerprint_of(last)};
+  }
+}
+
+std::int64_t Inputs::lag() const {
+  std::int64_t lag = 0;
+  for (const auto& lane : lanes_) {
+    const std::int64_t waiting = std::ssize(lane->records) - static_cast<std::int64_t>(lane->taken);
+    lag += lane->at_end ? waiting : std::max(waiting, lane->end_offset - lane->cursor.next);
+  }
+  return lag;
+}
+
+std::vector<stream::Position> Inputs::topic_positions() const {
+  std::vector<stream::Position> positions;
+  for (const auto& lane : lanes_) {
+    if (!lane->source.inbox) positions.push_back({lane->partition, lane->cursor.next});
+  }
+  return positions;
+}
+
+}  // namespace freshet::engine

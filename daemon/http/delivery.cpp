@@ -1,0 +1,80 @@
+#include "daemon/http/delivery.hpp"
+
+#include <nlohmann/json.hpp>
+
+#include "daemon/http/client.hpp"
+
+namespace freshet::http {
+namespace {
+
+using std::chrono::steady_clock;
+
+bool await_elsewhere(const Call& call, const engine::Shard& shard, std::int64_t offset,
+                     steady_clock::time_point deadline) {
+  for (; steady_clock::now() < deadline && !shard.context().stopping;
+       std::this_thread::sleep_for(std::chrono::milliseconds(10))) {
+    try {
+      if (figures_of(call, shard).at("inbox_done") > offset) return true;
+    } catch (const std::runtime_error&) {
+      continue;  // The records are safe in the log, and the shard will have an owner again.
+    }
+  }
+  return false;
+}
+
+}  // namespace
+
+Delivery::Delivery(const Call& call, const engine::RunningModel& model,
+                   std::span<const stream::Outgoing> records)
+    : call_(call), model_(model) {
+  if (records.empty()) return;
+  for (const stream::Outgoing& record : records) ++by_shard_[record.partition].count;
+  for (const auto& [shard, offset] : call.service.log().append(model.topics.inbox, records)) {
+    by_shard_[shard].last = offset;
+    model.shards[shard].context().last_posted = offset;
+  }
+}
+
+bool Delivery::await(steady_clock::time_point deadline) const {
+  return std::ranges::all_of(by_shard_, [&](const auto& entry) {
+    const engine::Shard& shard = model_.shards[entry.first];
+    return shard.held() ? shard.context().await_inbox(entry.second.last, deadline)
+                        : await_elsewhere(call_, shard, entry.second.last, deadline);
+  });
+}
+
+void Delivery::require_obeyed() const {
+  for (const auto& [shard, offsets] : by_shard_) {
+    const Json figures = figures_of(call_, model_.shards[shard]);
+    const std::int64_t refused = figures.at("refused_order");
+    if (refused > offsets.last - offsets.count && refused <= offsets.last)
+      throw BadRequest(figures.at("refusal"), 409);
+  }
+}
+
+std::vector<stream::Outgoing> to_every_shard(const engine::RunningModel& model, std::string_view record) {
+  std::vector<stream::Outgoing> records;
+  records.reserve(model.shards.size());
+  for (const engine::Shard& shard : model.shards) records.push_back({shard.context().shard, "", record});
+  return records;
+}
+
+Response give_orders(const Call& call, std::span<const stream::Outgoing> orders, Json done,
+                     std::chrono::seconds limit) {
+  const bool wait = call.arguments.flag("wait", true);
+  const Delivery delivery(call, *call.model, orders);
+  const bool applied = wait && delivery.await(steady_clock::now() + limit);
+  if (applied) delivery.require_obeyed();
+  done["applied"] = applied;
+  return json_response(done, applied ? 200 : 202);
+}
+
+Parameter wait_parameter(bool by_default) {
+  return {
+      "wait", Parameter::Type::flag,
+      fmt::format(
+          "Answer only once this instance's answers reflect it, or with 202 after a time limit. Default {}.",
+          by_default)};
+}
+
+}  // namespace freshet::http

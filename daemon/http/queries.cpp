@@ -1,0 +1,119 @@
+// The kinds' own queries, and `stats`.
+
+#include <nlohmann/json.hpp>
+
+#include "daemon/engine/stats.hpp"
+#include "daemon/http/route.hpp"
+
+namespace freshet::http {
+namespace {
+
+/// Answers at once if that is quick, and otherwise says what work it takes.
+Reply ask_shard(const Call& call, const QuerySpec& query, const engine::Shard& shard) {
+  if (!shard.held() && call.named_shard() == nullptr) {
+    return {Reply::Work::waits, [call, &shard] { return call.peers.ask_owner(shard, *call.message); }};
+  }
+  std::optional<Json> result;
+  const bool whole = shard.with_state([&](const engine::ShardState& state) {
+    if (state.spec->kind != call.model->spec->kind)
+      throw BadRequest("in the journal, this model is of another kind", 409);
+    if (query.slow == nullptr || !query.slow(*state.model, call.arguments))
+      result = query.run(*state.model, call.arguments);
+  });
+  if (!whole) throw unavailable(shard);
+  if (result) return json_response(*result);
+  return {Reply::Work::computes, [call, &query, &shard] {
+            std::unique_ptr<Model> frozen;
+            shard.with_state([&](const engine::ShardState& state) {
+              if (state.spec->kind == call.model->spec->kind) frozen = state.model->clone();
+            });
+            if (!frozen) throw unavailable(shard);
+            return json_response(query.run(*frozen, call.arguments));
+          }};
+}
+
+Json body_of(const Response& response) {
+  if (response.status != 200) throw BadRequest(detail_of(response), response.status);
+  return Json::parse(response.body);
+}
+
+Reply run_query(const Call& call, const QuerySpec& query) {
+  if (const engine::Shard* shard = call.named_shard()) return ask_shard(call, query, *shard);
+  const auto& shards = call.model->shards;
+  if (shards.size() == 1) return ask_shard(call, query, shards.front());
+  if (const auto key = call.arguments.text(call.model->spec->shape.key.name))
+    return ask_shard(call, query, call.shard_of(*key));
+  if (query.merge == nullptr) return ask_shard(call, query, shards.front());
+  // Not among the computing threads: two instances could each hold theirs while waiting for the other's.
+  return {Reply::Work::waits, [call, &query] {
+            std::vector<Json> answers;
+            for (const engine::Shard& shard : call.model->shards)
+              answers.push_back(body_of(ask_shard(call, query, shard).get()));
+            return json_response(query.merge(answers, call.arguments));
+          }};
+}
+
+/// One shard's part of `stats`, and how far it is with its inbox.
+Json shard_figures(const engine::Shard& shard) {
+  const engine::ShardStatus status = shard.context().status();
+  Json figures{{"problem", status.problem},
+               {"missing_topics", status.missing_topics},
+               {"inbox_done", status.inbox_done}};
+  const bool whole = shard.with_state([&](const engine::ShardState& state) {
+    engine::Stats stats = engine::stats_of(state);
+    if (status.role == engine::ShardStatus::Role::owner) stats.lag = status.lag;
+    figures.update({{"stats", stats},
+                    {"method", state.spec->method},
+                    {"max_memory_bytes", state.spec->max_memory_bytes},
+                    {"refused_order", state.progress.refused_order},
+                    {"refusal", state.progress.refusal}});
+  });
+  if (!whole) throw unavailable(shard);
+  return figures;
+}
+
+Response sum_stats(const Call& call) {
+  if (const engine::Shard* shard = call.named_shard()) return json_response(shard_figures(*shard));
+  engine::Stats sum;
+  Json in_force{{"status", "learning"}, {"shards", call.model->shards.size()}};
+  for (const engine::Shard& shard : call.model->shards) {
+    const Json figures = figures_of(call, shard);
+    sum += figures.at("stats").get<engine::Stats>();
+    for (const char* key : {"method", "max_memory_bytes"}) in_force[key] = figures.at(key);
+    if (!figures.at("missing_topics").empty()) in_force["missing_topics"] = figures["missing_topics"];
+    if (figures.at("problem") != "")
+      in_force.update({{"status", "stopped"}, {"problem", figures["problem"]}});
+  }
+  Json stats = engine::describe(*call.model->spec, sum);
+  stats.update(in_force);
+  return json_response(stats);
+}
+
+}  // namespace
+
+Json figures_of(const Call& call, const engine::Shard& shard) {
+  if (shard.held()) return shard_figures(shard);
+  return body_of(
+      call.peers.ask_owner(shard, {.target = fmt::format("/v1/models/{}/stats", shard.context().spec->name),
+                                   .authorization = call.message->authorization}));
+}
+
+std::vector<Route> query_routes(const Kind& kind) {
+  std::vector<Route> routes;
+  for (const QuerySpec& query : kind.queries) {
+    const auto handle = [&query](const Call& call) { return run_query(call, query); };
+    if (query.verbs != QuerySpec::Verbs::post) {
+      routes.push_back({"GET", query.name, Right::read, query.summary, handle, query.parameters,
+                        Route::Body::none, query.example});
+    }
+    if (query.verbs != QuerySpec::Verbs::get) {
+      routes.push_back({"POST", query.name, Right::read, query.summary, handle, query.parameters,
+                        Route::Body::arguments, query.example});
+    }
+  }
+  routes.push_back({"GET", "stats", Right::read,
+                    "Lifetime counts, accuracy beside the baselines, sizes and lag", waiting(sum_stats)});
+  return routes;
+}
+
+}  // namespace freshet::http

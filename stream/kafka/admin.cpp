@@ -1,0 +1,218 @@
+#include "stream/kafka/admin.hpp"
+
+#include <spdlog/spdlog.h>
+
+#include <array>
+#include <thread>
+#include <utility>
+
+namespace freshet::stream::kafka {
+namespace {
+
+constexpr int kWantedReplicas = 3;
+
+/// Without these, the broker would delete or compact away state that is still needed.
+const Properties& kept_until_trimmed() {
+  static const Properties settings{
+      {"cleanup.policy", "delete"}, {"retention.ms", "-1"}, {"retention.bytes", "-1"}};
+  return settings;
+}
+
+/// Repeats a call for as long as news of a changed topic may take to reach every broker.
+template <class Call>
+auto with_patience(const Call& call) {
+  constexpr auto kPause = std::chrono::milliseconds(20);
+  const auto deadline = std::chrono::steady_clock::now() + std::chrono::milliseconds(kRequestTimeoutMs);
+  for (;; std::this_thread::sleep_for(kPause)) {
+    try {
+      return call();
+    } catch (const LogRefusal&) {
+      throw;
+    } catch (const LogError&) {
+      if (std::chrono::steady_clock::now() > deadline) throw;
+    }
+  }
+}
+
+}  // namespace
+
+Admin::Admin(const KafkaSettings& settings)
+    : client_(RD_KAFKA_CONSUMER, settings, {}, {{"isolation.level", "read_committed"}}),
+      progress_replies_(rd_kafka_queue_new(client_.get())) {}
+
+Admin::Metadata Admin::metadata(rd_kafka_topic_t* topic) {
+  const rd_kafka_metadata_t* metadata = nullptr;
+  client_.check(rd_kafka_metadata(client_.get(), 0, topic, &metadata, kRequestTimeoutMs), "reach Kafka");
+  rd_kafka_poll(client_.get(), 0);
+  return Metadata(metadata);
+}
+
+std::string Admin::cluster_id() {
+  metadata(nullptr);
+  char* id = rd_kafka_clusterid(client_.get(), kRequestTimeoutMs);
+  if (id == nullptr) throw LogError("Kafka does not tell its cluster id");
+  std::string copy = id;
+  rd_kafka_mem_free(client_.get(), id);
+  return copy;
+}
+
+int Admin::partition_count(const std::string& topic) {
+  const Metadata found = metadata(client_.topic(topic));
+  if (found->topic_cnt == 0 || found->topics[0].err == RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART) return 0;
+  client_.check(found->topics[0].err, "look up the topic " + topic);
+  return found->topics[0].partition_cnt;
+}
+
+Event Admin::request(const std::string& action, const Send& send) {
+  const Queue queue(rd_kafka_queue_new(client_.get()));
+  const Owned<rd_kafka_AdminOptions_t, rd_kafka_AdminOptions_destroy> options(
+      rd_kafka_AdminOptions_new(client_.get(), RD_KAFKA_ADMIN_OP_ANY));
+  rd_kafka_AdminOptions_set_request_timeout(options.get(), 2 * kRequestTimeoutMs, nullptr, 0);
+  rd_kafka_AdminOptions_set_operation_timeout(options.get(), kRequestTimeoutMs, nullptr, 0);
+  send(options.get(), queue.get());
+  Event reply(rd_kafka_queue_poll(queue.get(), 3 * kRequestTimeoutMs));
+  client_.check(reply ? rd_kafka_event_error(reply.get()) : RD_KAFKA_RESP_ERR__TIMED_OUT, action);
+  return reply;
+}
+
+void Admin::check_topic_result(const rd_kafka_topic_result_t* result, const std::string& action) {
+  const auto error = rd_kafka_topic_result_error(result);
+  // Another instance may have been quicker.
+  if (error == RD_KAFKA_RESP_ERR_NO_ERROR || error == RD_KAFKA_RESP_ERR_TOPIC_ALREADY_EXISTS ||
+      error == RD_KAFKA_RESP_ERR_INVALID_PARTITIONS) {
+    return;
+  }
+  const char* detail = rd_kafka_topic_result_error_string(result);
+  client_.fail(error, action, detail == nullptr ? "" : detail);
+}
+
+void Admin::create_topic(const std::string& topic, int partitions, Retention retention, bool only_validate) {
+  const int replicas = std::min(kWantedReplicas, metadata(nullptr)->broker_cnt);
+  std::array<char, 256> error{};
+  const Owned<rd_kafka_NewTopic_t, rd_kafka_NewTopic_destroy> created(rd_kafka_NewTopic_new(
+      topic.c_str(), partitions > 0 ? partitions : -1, replicas, error.data(), error.size()));
+  if (!created) throw LogRefusal(error.data());
+  Properties settings{{"min.insync.replicas", replicas < kWantedReplicas ? "1" : "2"}};
+  if (retention == Retention::until_trimmed) {
+    settings.insert(kept_until_trimmed().begin(), kept_until_trimmed().end());
+    settings.insert({"segment.ms", "3600000"});  // Trimmed records leave the disk a segment at a time.
+  }
+  for (const auto& [name, value] : settings)
+    rd_kafka_NewTopic_set_config(created.get(), name.c_str(), value.c_str());
+  const std::string action = "create the topic " + topic;
+  const Event reply = request(action, [&, list = created.get()](auto options, auto queue) mutable {
+    rd_kafka_AdminOptions_set_validate_only(options, only_validate ? 1 : 0, nullptr, 0);
+    rd_kafka_CreateTopics(client_.get(), &list, 1, options, queue);
+  });
+  std::size_t count = 0;
+  check_topic_result(*rd_kafka_CreateTopics_result_topics(reply.get(), &count), action);
+}
+
+void Admin::grow_topic(const std::string& topic, int partitions) {
+  const Owned<rd_kafka_NewPartitions_t, rd_kafka_NewPartitions_destroy> grown(
+      rd_kafka_NewPartitions_new(topic.c_str(), static_cast<std::size_t>(partitions), nullptr, 0));
+  const std::string action = "add partitions to " + topic;
+  const Event reply = request(action, [&, list = grown.get()](auto options, auto queue) mutable {
+    rd_kafka_CreatePartitions(client_.get(), &list, 1, options, queue);
+  });
+  std::size_t count = 0;
+  check_topic_result(*rd_kafka_CreatePartitions_result_topics(reply.get(), &count), action);
+}
+
+void Admin::require_kept_until_trimmed(const std::string& topic) {
+  const Owned<rd_kafka_ConfigResource_t, rd_kafka_ConfigResource_destroy> resource(
+      rd_kafka_ConfigResource_new(RD_KAFKA_RESOURCE_TOPIC, topic.c_str()));
+  const std::string action = "read the settings of " + topic;
+  const Event reply = request(action, [&, list = resource.get()](auto options, auto queue) mutable {
+    rd_kafka_DescribeConfigs(client_.get(), &list, 1, options, queue);
+  });
+  std::size_t count = 0;
+  const rd_kafka_ConfigResource_t* described =
+      *rd_kafka_DescribeConfigs_result_resources(reply.get(), &count);
+  client_.check(rd_kafka_ConfigResource_error(described), action);
+  const rd_kafka_ConfigEntry_t** entries = rd_kafka_ConfigResource_configs(described, &count);
+  for (const rd_kafka_ConfigEntry_t* entry : std::span(entries, count)) {
+    const auto wanted = kept_until_trimmed().find(rd_kafka_ConfigEntry_name(entry));
+    const char* value = rd_kafka_ConfigEntry_value(entry);
+    if (wanted == kept_until_trimmed().end() || value == nullptr || wanted->second == value) continue;
+    throw LogRefusal(fmt::format("the topic {0} has {1}={2}, which would lose state: set {1}={3}", topic,
+                                 wanted->first, value, wanted->second));
+  }
+}
+
+int Admin::ensure_topic(const std::string& topic, int partitions, Retention retention) {
+  const int before = partition_count(topic);
+  if (before == 0) create_topic(topic, partitions, retention);
+  return with_patience([&] {
+    const int count = partition_count(topic);
+    if (count > 0 && count < partitions) grow_topic(topic, partitions);
+    if (count < std::max(partitions, 1)) throw LogError(fmt::format("the topic {} has yet to appear", topic));
+    for (int number = before; number < count; ++number) extent({topic, number});
+    if (retention == Retention::until_trimmed) require_kept_until_trimmed(topic);
+    return count;
+  });
+}
+
+void Admin::check_topic(const std::string& topic, Retention retention) {
+  if (partition_count(topic) == 0) return create_topic(topic, 1, retention, true);
+  if (retention == Retention::until_trimmed) require_kept_until_trimmed(topic);
+}
+
+Extent Admin::extent(const Partition& partition) {
+  bool refresh = false;
+  return with_patience([&] {
+    if (std::exchange(refresh, true)) partition_count(partition.topic);  // The leader may have changed.
+    Extent extent;
+    client_.check(rd_kafka_query_watermark_offsets(client_.get(), partition.topic.c_str(), partition.number,
+                                                   &extent.low, &extent.high, kRequestTimeoutMs),
+                  fmt::format("find the end of {}/{}", partition.topic, partition.number));
+    return extent;
+  });
+}
+
+void Admin::trim(const Position& position) {
+  if (extent(position.partition).low >= position.offset) return;
+  const Owned<rd_kafka_DeleteRecords_t, rd_kafka_DeleteRecords_destroy> deletion(
+      rd_kafka_DeleteRecords_new(list_of({position}).get()));
+  const std::string action = "trim " + position.partition.topic;
+  const Event reply = request(action, [&, list = deletion.get()](auto options, auto queue) mutable {
+    rd_kafka_DeleteRecords(client_.get(), &list, 1, options, queue);
+  });
+  client_.check(rd_kafka_DeleteRecords_result_offsets(reply.get())->elems[0].err, action);
+}
+
+std::vector<Member> Admin::members(const std::string& group) {
+  const std::string action = "describe the group " + group;
+  const Event reply = request(action, [&, name = group.c_str()](auto options, auto queue) mutable {
+    rd_kafka_DescribeConsumerGroups(client_.get(), &name, 1, options, queue);
+  });
+  std::size_t count = 0;
+  const auto* described = *rd_kafka_DescribeConsumerGroups_result_groups(reply.get(), &count);
+  if (const rd_kafka_error_t* error = rd_kafka_ConsumerGroupDescription_error(described)) {
+    if (rd_kafka_error_code(error) == RD_KAFKA_RESP_ERR_GROUP_ID_NOT_FOUND) return {};
+    client_.fail(rd_kafka_error_code(error), action);
+  }
+  std::vector<Member> members;
+  for (std::size_t i = 0; i < rd_kafka_ConsumerGroupDescription_member_count(described); ++i) {
+    const rd_kafka_MemberDescription_t* member = rd_kafka_ConsumerGroupDescription_member(described, i);
+    const auto* partitions =
+        rd_kafka_MemberAssignment_partitions(rd_kafka_MemberDescription_assignment(member));
+    members.push_back({rd_kafka_MemberDescription_client_id(member),
+                       partitions == nullptr ? std::vector<Partition>() : partitions_in(*partitions)});
+  }
+  return members;
+}
+
+void Admin::report_progress(const std::string& group, const std::vector<Position>& positions) {
+  while (const Event earlier{rd_kafka_queue_poll(progress_replies_.get(), 0)}) {
+    if (rd_kafka_event_error(earlier.get()) != RD_KAFKA_RESP_ERR_NO_ERROR) {
+      spdlog::debug("cannot report offsets: {}", rd_kafka_event_error_string(earlier.get()));
+    }
+  }
+  const Owned<rd_kafka_AlterConsumerGroupOffsets_t, rd_kafka_AlterConsumerGroupOffsets_destroy> offsets(
+      rd_kafka_AlterConsumerGroupOffsets_new(group.c_str(), list_of(positions).get()));
+  auto* list = offsets.get();
+  rd_kafka_AlterConsumerGroupOffsets(client_.get(), &list, 1, nullptr, progress_replies_.get());
+}
+
+}  // namespace freshet::stream::kafka
