@@ -2,29 +2,17 @@
 
 #include <algorithm>
 
-#if __has_include("online_models/plays/kind.hpp")
 #include "online_models/plays/kind.hpp"
-#endif
-#if __has_include("online_models/ratings/kind.hpp")
 #include "online_models/ratings/kind.hpp"
-#endif
-#if __has_include("online_models/traffic/kind.hpp")
 #include "online_models/traffic/kind.hpp"
-#endif
 
 namespace freshet {
 
 const std::vector<const Kind*>& all_kinds() {
   static const std::vector<const Kind*> kinds{
-#if __has_include("online_models/ratings/kind.hpp")
       &ratings::kind(),
-#endif
-#if __has_include("online_models/traffic/kind.hpp")
       &traffic::kind(),
-#endif
-#if __has_include("online_models/plays/kind.hpp")
       &plays::kind(),
-#endif
   };
   return kinds;
 }

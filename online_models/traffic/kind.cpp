@@ -1,0 +1,47 @@
+#include "online_models/traffic/kind.hpp"
+
+#include "online_models/traffic/made_up.hpp"
+#include "online_models/traffic/queries.hpp"
+#include "online_models/traffic/traffic_model.hpp"
+
+namespace freshet::traffic {
+namespace {
+
+Kind describe_kind() {
+  Kind traffic{.name = "traffic",
+               .default_model = "traffic",
+               .methods = method_names(),
+               .fields = {.key = {"series",
+                                  {"seriesid", "uniqueid", "seriesname", "metric", "metricname", "sensor",
+                                   "sensorid", "host", "region", "site", "name", "key"},
+                                  true},
+                          .item = {},
+                          .value = {"value",
+                                    {"y", "count", "hits", "requests", "views", "pageviews", "visits",
+                                     "traffic", "volume", "trafficvolume", "val", "cnt"},
+                                    true}},
+               .create = [](SettingsReader& settings) -> std::unique_ptr<Model> {
+                 return std::make_unique<TrafficModel>(Settings::read(settings));
+               },
+               .queries = series_queries(),
+               .commands = patterns::PatternStore<double>::commands(),
+               .make_up = make_up_traffic};
+  std::ranges::move(patterns::queries<double>(), std::back_inserter(traffic.queries));
+  traffic.commands.push_back({.collection = "series",
+                              .remove = true,
+                              .id_is_key = true,
+                              .summary = "Deletes a series and all that was learned of it.",
+                              .parameters = {},
+                              .example = "{}",
+                              .check = [](const Command&) {}});
+  return traffic;
+}
+
+}  // namespace
+
+const Kind& kind() {
+  static const Kind traffic = describe_kind();
+  return traffic;
+}
+
+}  // namespace freshet::traffic

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "online_models/traffic/time/grid.hpp"
+
+namespace freshet {
+class SettingsReader;
+}
+
+namespace freshet::traffic {
+
+/// A week of five-minute steps, or twelve weeks of hours.
+constexpr std::int64_t kLongestHorizon = 2016;
+/// Sums of squares of values up to this stay far from overflow.
+constexpr double kLargestValue = 1e30;
+
+/// In the order of `method_names()`.
+enum class Method { automatic, window, linear_decay, exponential_decay, autoregression };
+const std::vector<std::string>& method_names();
+
+enum class Aggregate { none, count, sum, mean, max, last };
+
+/// docs/traffic.md describes each.
+struct Settings {
+  Method method;
+  std::uint32_t window;
+  double alpha;
+  std::vector<std::int32_t> lags;  ///< Empty to follow the seasons.
+  double forgetting;
+
+  Step step;  ///< Unknown if it is to be inferred.
+  std::optional<std::vector<Step>> seasons;
+  Zone zone;
+  Aggregate aggregate;
+  std::int64_t grace_ms;
+  std::int64_t silent_slots;
+
+  std::int64_t publish_steps;
+  double interval;
+  std::uint32_t history;
+  std::vector<std::string> gauge_series;
+  std::uint32_t gauge_limit;
+
+  static Settings read(SettingsReader& reader);
+};
+
+}  // namespace freshet::traffic

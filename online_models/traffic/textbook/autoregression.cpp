@@ -1,0 +1,131 @@
+#include "online_models/traffic/textbook/autoregression.hpp"
+
+#include "online_models/traffic/smoothing.hpp"
+
+namespace freshet::traffic {
+namespace {
+
+/// Row k of a factorisation holds its scale, the unit triangle's entries right of the diagonal, and the
+/// rotated target.
+std::size_t factorisation_size(std::size_t lags) { return lags * (lags + 3) / 2; }
+
+std::vector<std::int32_t> usual_lags(const Seasons& seasons) {
+  std::vector<std::int32_t> lags{1, 2, 3, 4, 5, 6};
+  for (const double season : seasons) {
+    if (season > kLongestHorizon) continue;
+    for (const std::int64_t lag : {std::llround(season), std::llround(season) + 1}) {
+      if (lag > lags.back()) lags.push_back(static_cast<std::int32_t>(lag));
+    }
+  }
+  return lags;
+}
+
+/// Writes to `next` the factorisation `last` with one more row: the lagged values and then the target.
+void rotate_in(std::span<double> row, const double* last, double* next, double forgetting,
+               double least_scale) {
+  double row_weight = 1;
+  for (std::size_t k = 0; k + 1 < row.size(); ++k) {
+    const double pivot = row[k];
+    const double scale = std::max(forgetting * last[0], least_scale);
+    next[0] = scale + row_weight * pivot * pivot;
+    const double share = row_weight / next[0];
+    const double sine = share * pivot;
+    row_weight = share * scale;
+    const std::size_t length = row.size() - k;
+    for (std::size_t j = 1; j < length; ++j) {
+      row[k + j] -= pivot * last[j];
+      next[j] = last[j] + sine * row[k + j];
+    }
+    last += length;
+    next += length;
+  }
+}
+
+void back_substitute(const double* factorisation, std::span<double> weights) {
+  const double* row = factorisation + factorisation_size(weights.size());
+  for (std::size_t k = weights.size(); k-- > 0;) {
+    const std::size_t later = weights.size() - 1 - k;
+    row -= later + 2;
+    double weight = row[later + 1];
+    for (std::size_t j = later; j > 0; --j) weight -= row[j] * weights[k + j];
+    weights[k] = weight;
+  }
+}
+
+}  // namespace
+
+std::int64_t Autoregressions::restart(Index index, const Settings& settings, const Seasons& seasons) {
+  clear(index);
+  const auto lags = settings.lags.empty() ? usual_lags(seasons) : settings.lags;
+  Head& head = heads_.write(index);
+  head.lag_count = static_cast<std::uint32_t>(lags.size());
+  std::ranges::copy(lags, head.lags.begin());
+  numbers_.resize(index, lags.size() + 2 * factorisation_size(lags.size()));
+  return std::ranges::max(lags);
+}
+
+void Autoregressions::learn(Index index, SlotValues::View values, bool corrects, const Settings& settings) {
+  // Keeps lags that move as one, as on a constant series, from being told apart by rounding error.
+  constexpr double kLeastRelativeScale = 1e-20;
+  constexpr double kMeanSquareGain = 0.01;
+  Head& head = heads_.write(index);
+  if (!corrects) head.current ^= 1U;
+  const std::size_t count = head.lag_count;
+  const auto numbers = numbers_.write(index);
+  const double* last = &numbers[count + (head.current ^ 1U) * factorisation_size(count)];
+  double* next = &numbers[count + head.current * factorisation_size(count)];
+  Summary& summary = head.summaries[head.current] = head.summaries[head.current ^ 1U];
+
+  const double value = values.ago(0);
+  const bool first = summary.rows == 0 && !values.reaches(1);
+  summary.lowest = first ? value : std::min(summary.lowest, value);
+  summary.highest = first ? value : std::max(summary.highest, value);
+  approach(summary.mean_square, value * value, kMeanSquareGain);
+
+  // The usual lags do not wait a week to start: the value before stands in for one that is out of reach.
+  const auto lags = std::span(head.lags).first(count);
+  if (!values.reaches(settings.lags.empty() ? 1 : std::ranges::max(lags))) {
+    std::copy_n(last, factorisation_size(count), next);
+    return;
+  }
+  std::array<double, kMostLags + 1> row;
+  for (std::size_t k = 0; k < count; ++k) row[k] = values.ago(values.reaches(lags[k]) ? lags[k] : 1);
+  row[count] = value;
+  const double least_scale = kLeastRelativeScale * summary.mean_square + kNegligible * kNegligible;
+  rotate_in(std::span(row).first(count + 1), last, next, settings.forgetting, least_scale);
+  back_substitute(next, numbers.first(count));
+  ++summary.rows;
+}
+
+double Autoregressions::Path::at(std::int64_t wall_slot) {
+  // With fewer rows for each weight, the fit is mostly noise.
+  constexpr double kRowsPerLag = 2;
+  const Head& head = all_.heads_.read(index_);
+  const Summary& summary = head.summaries[head.current];
+  if (summary.rows < kRowsPerLag * head.lag_count) return values_.ago(0);
+  const auto weights = all_.numbers_.read(index_);
+  const double range = summary.highest - summary.lowest;
+  const std::int64_t ahead = std::clamp<std::int64_t>(wall_slot - values_.newest_slot(), 1, kLongestHorizon);
+  for (; length_ < ahead; ++length_) {
+    const auto lagged = [&](std::int64_t lag) {
+      return lag <= length_ ? forecasts_[length_ - lag] : values_.ago(lag - length_ - 1);
+    };
+    double sum = 0;
+    for (std::size_t k = head.lag_count; k-- > 0;) {
+      sum += weights[k] * lagged(values_.reaches(head.lags[k] - length_ - 1) ? head.lags[k] : 1);
+    }
+    // Unstable weights would grow without end. This leaves room for a steady trend.
+    const double room = range * (1 + static_cast<double>(length_) / summary.rows);
+    forecasts_[length_] =
+        std::isfinite(sum) ? std::clamp(sum, summary.lowest - room, summary.highest + room) : values_.ago(0);
+  }
+  return forecasts_[ahead - 1];
+}
+
+void Autoregressions::clear(Index index) {
+  heads_.reach(index);
+  heads_.clear(index);
+  numbers_.clear(index);
+}
+
+}  // namespace freshet::traffic

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <array>
+
+#include "online_models/traffic/settings.hpp"
+#include "online_models/traffic/textbook/slot_values.hpp"
+#include "online_models/traffic/time/seasons.hpp"
+
+namespace freshet::traffic {
+
+/// For each series, x̂_t = Σ w_k·x_(t − lag_k), with the w that minimise Σ forgetting^age·(x − x̂)².
+///
+/// The least squares are kept as a QR factorisation, updated by Givens rotations without square roots
+/// (Gentleman, 1973): exact after every value, and stable where the usual recursive form blows up.
+class Autoregressions {
+ public:
+  static constexpr std::size_t kMostLags = 32;
+
+  /// Forecasts step by step, each from those before it. Valid until the next change.
+  class Path {
+   public:
+    Path(const Autoregressions& all, Index index, SlotValues::View values)
+        : all_(all), index_(index), values_(values) {}
+
+    double at(std::int64_t wall_slot);
+
+   private:
+    const Autoregressions& all_;
+    Index index_;
+    SlotValues::View values_;
+    std::int64_t length_ = 0;
+    std::array<double, kLongestHorizon> forecasts_;
+  };
+
+  /// Returns the longest lag.
+  std::int64_t restart(Index index, const Settings& settings, const Seasons& seasons);
+  /// Fits the newest of `values`: in place of the last one fitted, if it `corrects` that.
+  void learn(Index index, SlotValues::View values, bool corrects, const Settings& settings);
+
+  void clear(Index index);
+  [[nodiscard]] std::size_t bytes(std::size_t series) const {
+    return series * sizeof(Head) + numbers_.bytes();
+  }
+  void transfer(Archive& archive) { archive(heads_, numbers_); }
+
+ private:
+  struct Summary {
+    double rows;
+    double mean_square;
+    double lowest;
+    double highest;
+  };
+  /// Each fit is written beside the one before it, from which a correction starts again.
+  struct Head {
+    std::uint32_t lag_count;
+    std::uint32_t current;
+    std::array<Summary, 2> summaries;
+    std::array<std::int32_t, kMostLags> lags;
+  };
+
+  Rows<Head> heads_;
+  Lists<double> numbers_;  // The weights, and then two factorisations.
+};
+
+}  // namespace freshet::traffic

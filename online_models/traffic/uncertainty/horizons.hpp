@@ -1,0 +1,76 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <utility>
+
+namespace freshet::traffic {
+
+/// Horizons beyond one step that are learned and calibrated together.
+///
+/// A series learns about them from probes: forecasts that it puts aside until their slot arrives, and
+/// that therefore cannot have seen it. Every `stride` slots it makes one, taking the horizons in turn. As
+/// `count` is odd, no two probes aim at the same slot.
+struct HorizonBand {
+  std::uint64_t stride;
+  std::uint64_t first;  ///< In strides.
+  std::uint64_t count;
+  std::size_t first_cell;  ///< Where its probes lie among those of all bands.
+
+  [[nodiscard]] constexpr std::size_t cells() const { return first + count - 1; }
+  [[nodiscard]] constexpr std::int64_t farthest() const { return stride * cells(); }
+  [[nodiscard]] constexpr double middle() const { return stride * (first + (count - 1) / 2.0); }
+
+  /// Whether a probe is made at `slot`, and one may be waiting for it.
+  [[nodiscard]] constexpr bool acts_at(std::uint64_t slot) const { return slot % stride == 0; }
+  [[nodiscard]] constexpr std::int64_t horizon_at(std::uint64_t slot) const {
+    return stride * (first + slot / stride % count);
+  }
+  [[nodiscard]] constexpr std::size_t cell_for(std::uint64_t slot) const {
+    return first_cell + slot / stride % cells();
+  }
+};
+
+/// 2–4, 5–9, 10–24, 25–49, 50–170, 184–644 and 710–1988 steps. Prime strides visit every time of day.
+constexpr auto kBands = [] {
+  std::array<HorizonBand, 7> bands{{{1, 2, 3, 0},
+                                    {1, 5, 5, 0},
+                                    {1, 10, 15, 0},
+                                    {1, 25, 25, 0},
+                                    {5, 10, 25, 0},
+                                    {23, 8, 21, 0},
+                                    {71, 10, 19, 0}}};
+  for (std::size_t i = 1; i < bands.size(); ++i)
+    bands[i].first_cell = bands[i - 1].first_cell + bands[i - 1].cells();
+  return bands;
+}();
+constexpr std::size_t kProbeCells = kBands.back().first_cell + kBands.back().cells();
+
+constexpr std::size_t band_of(std::int64_t horizon) {
+  std::size_t band = 0;
+  while (band + 1 < kBands.size() && horizon > kBands[band].farthest()) ++band;
+  return band;
+}
+
+/// Where a band keeps the probe that aims at a slot.
+struct ProbePlace {
+  std::size_t band;
+  std::size_t cell;
+};
+
+/// For each band that acts at `slot`, calls `visit(arrived, horizon, next)`: the place of the probe that may
+/// have aimed here, and the horizon and place of the next. Unrolled, so that it divides by constants.
+template <class Visit>
+void for_each_probe(std::int64_t slot, Visit visit) {
+  const auto act = [&]<std::size_t Band>(std::integral_constant<std::size_t, Band>) {
+    constexpr HorizonBand kBand = kBands[Band];
+    if (!kBand.acts_at(slot)) return;
+    const std::int64_t horizon = kBand.horizon_at(slot);
+    visit(ProbePlace{Band, kBand.cell_for(slot)}, horizon, ProbePlace{Band, kBand.cell_for(slot + horizon)});
+  };
+  [&]<std::size_t... Band>(std::index_sequence<Band...>) {
+    (act(std::integral_constant<std::size_t, Band>()), ...);
+  }(std::make_index_sequence<kBands.size()>());
+}
+
+}  // namespace freshet::traffic
