@@ -38,6 +38,12 @@ class FactorMethod : public Method {
   [[nodiscard]] std::size_t lanes() const { return lanes_for(factors_); }
   Random& random() { return random_; }
 
+  [[nodiscard]] float affinity(const float* tastes, const float* traits) const {
+    Lane products = lane(tastes) * lane(traits);
+    for (std::size_t k = 1; k < lanes(); ++k) products += lane(tastes, k) * lane(traits, k);
+    return products.sum();
+  }
+
   /// Called after an item's first rating, so that the noise is not in that prediction.
   void scatter_item(Index item, float deviation) {
     scatter({tail_of(items.write(item)), factors_}, deviation, random_);

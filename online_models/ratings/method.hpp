@@ -6,7 +6,6 @@
 
 #include "online_models/core/random.hpp"
 #include "online_models/core/top_k.hpp"
-#include "online_models/ratings/scale.hpp"
 
 namespace freshet::ratings {
 
@@ -15,12 +14,13 @@ struct Factorisation;
 /// In a query, a user or item that the model does not hold.
 constexpr Index kUnknown = std::numeric_limits<Index>::max();
 
+constexpr std::size_t kMostFactors = 128;
+
 /// A user meeting an item.
 struct Encounter {
   Index user;
   Index item;
   std::int64_t ts_ms;
-  const Scale& scale;  ///< As it was before this rating.
 };
 
 struct Estimate {

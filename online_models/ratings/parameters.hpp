@@ -19,6 +19,37 @@ inline Eigen::Map<const Lane> lane(const float* values, std::size_t number = 0) 
   return Eigen::Map<const Lane>(values + number * kLaneWidth);
 }
 
+/// P·x, for an N × N covariance P.
+template <int N>
+Eigen::Array<float, N, 1> times_covariance(const float* covariance, const Eigen::Array<float, N, 1>& x) {
+  using Column = Eigen::Array<float, N, 1>;
+  // Two sums halve the chain of additions that must wait for each other.
+  Column even = Column::Zero();
+  Column odd = Column::Zero();
+#pragma GCC unroll 4
+  for (int k = 0; k < N; k += 2) {
+    even += Column::Map(covariance + k * N) * x[k];
+    odd += Column::Map(covariance + (k + 1) * N) * x[k + 1];
+  }
+  return even + odd;
+}
+
+/// P ← P − x·xᵀ.
+template <int N>
+void subtract_outer_square(float* covariance, const Eigen::Array<float, N, 1>& x) {
+  using Column = Eigen::Array<float, N, 1>;
+  const Column copy = x;  // Which the compiler can keep in registers, as no store may alias it.
+#pragma GCC unroll 8
+  for (int k = 0; k < N; ++k) Column::Map(covariance + k * N) -= copy * copy[k];
+}
+
+inline void prefetch_bytes(const void* first, std::size_t size) {
+  constexpr std::size_t kLineBytes = 64;
+  const auto* bytes = static_cast<const std::byte*>(first);
+  for (std::size_t offset = 0; offset < size; offset += kLineBytes) __builtin_prefetch(bytes + offset);
+  __builtin_prefetch(bytes + size - 1);
+}
+
 /// Whether parameters with this sum of squares are of any use as standard scores. False for NaN.
 inline bool is_sane(float sum_of_squares) { return sum_of_squares < 1e4F; }
 
@@ -57,15 +88,7 @@ class Parameters {
     std::memcpy(&rows_.write(row), blank_.data(), blank_.size());
   }
 
-  void prefetch(Index row) const {
-    constexpr std::size_t kLineBytes = 64;
-    const std::byte* first = &rows_.read(row);
-    for (std::size_t offset = 0; offset < row_bytes(); offset += kLineBytes)
-      __builtin_prefetch(first + offset);
-    __builtin_prefetch(first + row_bytes() - 1);
-  }
-
-  [[nodiscard]] Index size() const { return rows_.size(); }
+  void prefetch(Index row) const { prefetch_bytes(&rows_.read(row), row_bytes()); }
   [[nodiscard]] std::size_t row_bytes() const { return rows_.row_bytes(); }
   void transfer(Archive& archive) { rows_.transfer(archive); }
 

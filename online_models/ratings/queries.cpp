@@ -65,8 +65,8 @@ Json predict(const Model& model, const Request& request) {
   const State& state = state_of(model);
   const auto user = state.users.find(request.required_text("user"));
   const auto item = state.items.find(request.required_text("item"));
-  const Estimate estimate = state.method->predict(
-      {user.value_or(kUnknown), item.value_or(kUnknown), time_asked(state, request), state.scale});
+  const Estimate estimate =
+      state.method->predict({user.value_or(kUnknown), item.value_or(kUnknown), time_asked(state, request)});
   Json answer = {{"predicted", state.rating_for(estimate.score)},
                  {"known_user", user.has_value()},
                  {"known_item", item.has_value()}};

@@ -71,7 +71,7 @@ void RatingModel::learn(const Event& event, Outbox& outbox) {
   state_.clock_ms = std::max(state_.clock_ms, event.ts_ms);
 
   Scale& scale = state_.scale;
-  const Encounter encounter{user, item, event.ts_ms, scale};
+  const Encounter encounter{user, item, event.ts_ms};
   const std::optional<float> replaced = state_.histories.record(user, item, event.value, state_.items);
   const double kept = Histories::rounded(event.value);
   const Lesson lesson =

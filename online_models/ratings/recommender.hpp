@@ -25,7 +25,7 @@ class Audience {
   [[nodiscard]] float sketch(Index item) const;
 
  private:
-  [[nodiscard]] Encounter meeting(Index item) const { return {user_, item, ts_ms_, state_.scale}; }
+  [[nodiscard]] Encounter meeting(Index item) const { return {user_, item, ts_ms_}; }
 
   const State& state_;
   Index user_;

@@ -13,10 +13,8 @@ class Scale {
   static constexpr double kLargestScore = 10;
 
   [[nodiscard]] bool empty() const { return count_ == 0; }
-  [[nodiscard]] double mean() const { return mean_; }
+
   [[nodiscard]] double deviation() const { return deviation_; }
-  [[nodiscard]] double lowest() const { return lowest_; }
-  [[nodiscard]] double highest() const { return highest_; }
 
   [[nodiscard]] float standardise(double rating) const {
     if (deviation_ == 0) return empty() || rating == mean_ ? 0 : std::copysign(1.0F, rating - mean_);

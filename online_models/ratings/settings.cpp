@@ -3,7 +3,9 @@
 #include <fmt/format.h>
 
 #include "online_models/core/settings_reader.hpp"
+#include "online_models/ratings/kalman.hpp"
 #include "online_models/ratings/sgd.hpp"
+#include "online_models/ratings/temporal.hpp"
 
 namespace freshet::ratings {
 namespace {
@@ -18,6 +20,12 @@ Rates read_rates(SettingsReader& reader) {
           .factor_penalty = number("factor_penalty", 0.0064, 1)};
 }
 
+Terms read_terms(SettingsReader& reader) {
+  Terms terms;
+  for (std::size_t term = 0; term < terms.size(); ++term) terms[term] = reader.flag(kTermNames[term], true);
+  return terms;
+}
+
 }  // namespace
 
 std::optional<std::string> Settings::range_problem(double rating) const {
@@ -26,7 +34,9 @@ std::optional<std::string> Settings::range_problem(double rating) const {
                      highest, range_path);
 }
 
-std::vector<std::string> method_names() { return {std::string(Sgd::kName)}; }
+std::vector<std::string> method_names() {
+  return {std::string(Kalman::kName), std::string(Sgd::kName), std::string(Temporal::kName)};
+}
 
 Settings read_settings(SettingsReader& reader) {
   constexpr double kLargestRating = 1e12;
@@ -39,7 +49,7 @@ Settings read_settings(SettingsReader& reader) {
       .lowest = range[0],
       .highest = range[1],
       .range_path = reader.path_of("range"),
-      .factors = static_cast<std::size_t>(reader.integer("factors", 8, 1, 128)),
+      .factors = static_cast<std::size_t>(reader.integer("factors", 8, 1, kMostFactors)),
       .publish_top = static_cast<std::size_t>(reader.integer("publish_top", 0, 0, 100)),
       .half_life = {.ratings = reader.integer("trending_ratings", 1000, 16, 1'000'000),
                     .ms = reader.duration_ms("trending_time", "1h", "0s", "52w")},
@@ -48,8 +58,11 @@ Settings read_settings(SettingsReader& reader) {
 }
 
 std::unique_ptr<Method> read_method(SettingsReader& reader, std::size_t factors) {
-  reader.choice("method", method_names());
-  return std::make_unique<Sgd>(factors, read_rates(reader));
+  const std::string name = method_names()[reader.choice("method", method_names())];
+  if (name == Sgd::kName) return std::make_unique<Sgd>(factors, read_rates(reader));
+  if (name == Kalman::kName) return std::make_unique<Kalman>(factors);
+  const Rates rates = read_rates(reader);
+  return std::make_unique<Temporal>(factors, rates, read_terms(reader));
 }
 
 }  // namespace freshet::ratings

@@ -3,9 +3,7 @@
 namespace freshet::ratings {
 
 inline float Sgd::evaluate(const SgdHead& user, const SgdHead& item) const {
-  Lane products = Lane::Zero();
-  for (std::size_t k = 0; k < lanes(); ++k) products += lane(tail_of(user), k) * lane(tail_of(item), k);
-  return user.bias + item.bias + products.sum();
+  return user.bias + item.bias + affinity(tail_of(user), tail_of(item));
 }
 
 inline bool Sgd::descend(SgdHead& user, SgdHead& item, Step step) const {

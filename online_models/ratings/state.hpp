@@ -2,6 +2,7 @@
 
 #include "online_models/catalogue/coarse_vectors.hpp"
 #include "online_models/ratings/histories.hpp"
+#include "online_models/ratings/scale.hpp"
 #include "online_models/ratings/settings.hpp"
 
 namespace freshet::ratings {

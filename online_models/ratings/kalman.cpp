@@ -1,0 +1,246 @@
+#include "online_models/ratings/kalman.hpp"
+
+namespace freshet::ratings {
+namespace {
+
+using UserLevels = Reading::UserLevels;
+using ItemLevels = Reading::ItemLevels;
+
+constexpr float kDayS = 86'400;
+
+/// Prior variances, in the order of each head's Level.
+constexpr std::array<float, kLaneWidth> kUserPriors{0.12F, 0.03F, 0.04F, 0.16F, 0.01F};
+constexpr std::array<float, 2> kItemPriors{0.22F, 0.02F};
+/// Each later taste is expected to matter less, so that the first settle quickly.
+constexpr float kFirstTastePrior = 0.1F;
+constexpr float kTastePriorRatio = 0.9F;
+constexpr float kTraitPrior = 0.3F;
+constexpr float kFirstTraitDeviation = 0.05F;
+
+/// The variance that a bias gains with time.
+constexpr float kUserDriftPerS = 6e-5F / kDayS;
+constexpr float kItemDriftPerS = 2e-5F / kDayS;
+/// Time constants.
+constexpr float kSittingS = 2000;
+constexpr float kMomentS = 20;
+constexpr float kMinuteS = 60;
+constexpr float kBuzzS = 180 * kDayS;
+
+/// How many ratings kUsualNoise counts for in a user's own estimate.
+constexpr float kNoisePriorRatings = 40;
+constexpr float kUsualLogCountShare = 0.001F;
+
+/// The variance that each level has gained since the last rating.
+template <int N>
+Eigen::Array<float, N, 1> gained(const std::array<float, std::size_t{N}>& priors,
+                                 const Eigen::Array<float, N, 1>& kept, float bias_drift) {
+  using Levels = Eigen::Array<float, N, 1>;
+  constexpr std::array<float, N> kBiasOnly{1};
+  return Levels::Map(priors.data()) * (1 - kept.square()) + bias_drift * Levels::Map(kBiasOnly.data());
+}
+
+/// Applies the passing of time, P ← A·P·A + Q, and then a rating, P ← P − narrowing·narrowingᵀ.
+template <int N>
+void advance(Belief<N>& belief, const Eigen::Array<float, N, 1>& kept, const Eigen::Array<float, N, 1>& gain,
+             const Eigen::Array<float, N, 1>& narrowing) {
+  using Levels = Eigen::Array<float, N, 1>;
+  for (int k = 0; k < N; ++k) {
+    auto column = Levels::Map(&belief.covariance[k * N]);
+    column = column * (kept * kept[k]) - narrowing * narrowing[k];
+  }
+  for (int k = 0; k < N; ++k) belief.covariance[k * N + k] += gain[k];
+}
+
+}  // namespace
+
+/// P·h for each block of parameters, with h the score's gradient, and the variance that they add up to.
+struct Kalman::Spread {
+  UserLevels user_gained;
+  ItemLevels item_gained;
+  UserLevels user_levels;
+  ItemLevels item_levels;
+  std::array<Lane, lanes_for(kMostFactors)> tastes;
+  std::array<Lane, lanes_for(kMostFactors)> traits;
+  float variance;
+};
+
+Kalman::Kalman(std::size_t factors)
+    : FactorMethod(factors, lanes_for(factors) * (1 + kLaneWidth), lanes_for(factors) * (1 + kLaneWidth)) {
+  KalmanUser& user = users.blank();
+  KalmanItem& item = items.blank();
+  for (std::size_t k = 0; k < kUserPriors.size(); ++k)
+    user.levels.covariance[k * (kUserPriors.size() + 1)] = kUserPriors[k];
+  for (std::size_t k = 0; k < kItemPriors.size(); ++k)
+    item.levels.covariance[k * (kItemPriors.size() + 1)] = kItemPriors[k];
+  float taste_prior = kFirstTastePrior;
+  for (std::size_t k = 0; k < factors; ++k) {
+    const std::size_t diagonal = covariance_at(k / kLaneWidth) + k % kLaneWidth * (kLaneWidth + 1);
+    tail_of(user)[diagonal] = taste_prior;
+    tail_of(item)[diagonal] = kTraitPrior;
+    taste_prior *= kTastePriorRatio;
+  }
+}
+
+inline Reading Kalman::read(const KalmanUser& user, const KalmanItem& item, std::int64_t ts_ms) const {
+  using enum KalmanUser::Level;
+  const float user_gap_s = user.record.seconds_until(ts_ms);
+  const float item_gap_s = item.record.seconds_until(ts_ms);
+  // One vector of exponentials and one of logarithms cost less than two single ones.
+  constexpr float kLongestFade = 14;  // Stops short of denormal numbers, which are slow.
+  const Lane gaps{user_gap_s, user_gap_s, user_gap_s, user_gap_s, item_gap_s, item_gap_s, 0, 0};
+  const Lane rates{1 / kSittingS, 1 / kMomentS, 1 / kMinuteS, 1 / kDayS, 1 / kBuzzS, 1 / kDayS, 0, 0};
+  const Lane fades = (-(gaps * rates).min(kLongestFade)).exp();
+  const Eigen::Array4f logs =
+      (1 + Eigen::Array4f{user_gap_s, item_gap_s, user.record.count, item.record.count}).log();
+
+  Reading reading;
+  reading.user_kept = Lane{1, fades[0], fades[1], 1, 1, 1, 1, 1};
+  reading.item_kept = ItemLevels{1, fades[4]};
+  reading.user_levels = reading.user_kept * lane(user.levels.mean.data());
+  reading.item_levels = reading.item_kept * ItemLevels::Map(item.levels.mean.data());
+  reading.user_gap_s = user_gap_s;
+  reading.item_gap_s = item_gap_s;
+  reading.log_user_gap = logs[0];
+  reading.log_item_gap = logs[1];
+  reading.log_user_count = logs[2];
+  reading.log_item_count = logs[3];
+  reading.user_minute = fades[2];
+  reading.user_day = fades[3];
+  reading.item_day = fades[5];
+  reading.popularity = reading.log_item_count - usual_log_count_;
+  reading.affinity = affinity(tail_of(user), tail_of(item));
+  reading.noise =
+      (kNoisePriorRatings * kUsualNoise + user.noise_sum) / (kNoisePriorRatings + user.record.count);
+  const UserLevels& own = reading.user_levels;
+  reading.score = own[kBias] + own[kSittingMood] + own[kMomentMood] +
+                  (1 + own[kConformity]) * reading.item_levels[KalmanItem::kBias] +
+                  reading.item_levels[KalmanItem::kBuzz] + own[kPopularityTaste] * reading.popularity +
+                  reading.affinity;
+  return reading;
+}
+
+inline void Kalman::find_spread(const KalmanUser& user, const KalmanItem& item, const Reading& reading,
+                                Spread& spread) const {
+  const UserLevels user_slopes{1, 1, 1, reading.item_levels[KalmanItem::kBias], reading.popularity, 0, 0, 0};
+  const ItemLevels item_slopes{1 + reading.user_levels[KalmanUser::kConformity], 1};
+  const auto spread_of = []<int N>(const Belief<N>& belief, const auto& kept, const auto& gain,
+                                   const auto& slopes) {
+    return (kept * times_covariance<N>(belief.covariance.data(), kept * slopes) + gain * slopes).eval();
+  };
+  spread.user_gained = gained(kUserPriors, reading.user_kept, kUserDriftPerS * reading.user_gap_s);
+  spread.item_gained = gained(kItemPriors, reading.item_kept, kItemDriftPerS * reading.item_gap_s);
+  spread.user_levels = spread_of(user.levels, reading.user_kept, spread.user_gained, user_slopes);
+  spread.item_levels = spread_of(item.levels, reading.item_kept, spread.item_gained, item_slopes);
+  Lane variances = spread.user_levels * user_slopes;
+  for (std::size_t k = 0; k < lanes(); ++k) {
+    const Lane tastes = lane(tail_of(user), k);
+    const Lane traits = lane(tail_of(item), k);
+    spread.tastes[k] = times_covariance(tail_of(user) + covariance_at(k), traits);
+    spread.traits[k] = times_covariance(tail_of(item) + covariance_at(k), tastes);
+    variances += spread.tastes[k] * traits + spread.traits[k] * tastes;
+  }
+  spread.variance = reading.noise + variances.sum() + (spread.item_levels * item_slopes).sum();
+}
+
+inline bool Kalman::move_means(KalmanUser& user, KalmanItem& item, const Spread& spread, float error) const {
+  const float step = error / spread.variance;
+  Lane squares = (lane(user.levels.mean.data()) += step * spread.user_levels).square();
+  const float item_squares =
+      (ItemLevels::Map(item.levels.mean.data()) += step * spread.item_levels).square().sum();
+  for (std::size_t k = 0; k < lanes(); ++k) {
+    squares += (lane(tail_of(user), k) += step * spread.tastes[k]).square();
+    squares += (lane(tail_of(item), k) += step * spread.traits[k]).square();
+  }
+  return spread.variance > 0 && is_sane(squares.sum() + item_squares);
+}
+
+inline void Kalman::narrow_covariances(KalmanUser& user, KalmanItem& item, const Reading& reading,
+                                       const Spread& spread) const {
+  // Scaling both sides of an outer product alike keeps a covariance exactly symmetric.
+  const float scale = 1 / std::sqrt(spread.variance);
+  advance<kLaneWidth>(user.levels, reading.user_kept, spread.user_gained, scale * spread.user_levels);
+  advance<2>(item.levels, reading.item_kept, spread.item_gained, scale * spread.item_levels);
+  for (std::size_t k = 0; k < lanes(); ++k) {
+    subtract_outer_square<kLaneWidth>(tail_of(user) + covariance_at(k), scale * spread.tastes[k]);
+    subtract_outer_square<kLaneWidth>(tail_of(item) + covariance_at(k), scale * spread.traits[k]);
+  }
+}
+
+float Kalman::sketch(const Encounter& encounter) const {
+  return read(users.read(encounter.user), items.read(encounter.item), encounter.ts_ms).score;
+}
+
+Estimate Kalman::predict(const Encounter& encounter) const {
+  const KalmanUser& user = users.read(encounter.user);
+  const KalmanItem& item = items.read(encounter.item);
+  const Reading reading = read(user, item, encounter.ts_ms);
+  Spread spread;
+  find_spread(user, item, reading, spread);
+  const auto features = features_of(user, item, reading, neighbours_.votes(encounter.user, encounter.item));
+  return {reading.score + correction_.predict(features), std::max(spread.variance, reading.noise)};
+}
+
+Lesson Kalman::learn(const Encounter& encounter, float score) {
+  KalmanUser& user = users.write(encounter.user);
+  KalmanItem& item = items.write(encounter.item);
+  const Neighbours::Votes votes = neighbours_.votes(encounter.user, encounter.item);
+  const Reading reading = read(user, item, encounter.ts_ms);
+  Spread spread;
+  find_spread(user, item, reading, spread);
+  const auto features = features_of(user, item, reading, votes);
+  const float predicted = reading.score + correction_.predict(features);
+  const Outcome outcome{encounter.ts_ms, score, score - reading.score, score - predicted};
+
+  lane(user.levels.mean.data()) = reading.user_levels;
+  ItemLevels::Map(item.levels.mean.data()) = reading.item_levels;
+  // Votes hold the user's level, and whatever it is later is taken off, so that early misjudgments heal.
+  neighbours_.add(encounter.user, encounter.item, score, outcome.final_error + user.level(), random());
+  const bool sane = move_means(user, item, spread, outcome.core_error);
+  narrow_covariances(user, item, reading, spread);
+  user.noise_sum += outcome.core_error * outcome.core_error * reading.noise / spread.variance;
+  if (item.record.count == 0) scatter_item(encounter.item, kFirstTraitDeviation);
+  note_outcome(user, item, reading, outcome);
+  usual_log_count_ += kUsualLogCountShare * reading.popularity;
+
+  Lesson lesson = conclude(encounter, predicted, sane);
+  if (sane && !correction_.learn(features, outcome.final_error, spread.variance)) lesson.repaired = true;
+  return lesson;
+}
+
+Lesson Kalman::revise(const Encounter& encounter, float change) {
+  KalmanUser& user = users.write(encounter.user);
+  KalmanItem& item = items.write(encounter.item);
+  const float predicted = predict(encounter).score;
+  // The means are linear in each rating, and the covariances do not depend on its value. No time passes:
+  // the time of the last first rating stays the one that the levels are held for.
+  Spread spread;
+  find_spread(user, item, read(user, item, std::min(user.record.last_ms, item.record.last_ms)), spread);
+  note_change(user, item, change);
+  neighbours_.revise(encounter.user, encounter.item, change);
+  return conclude(encounter, predicted, move_means(user, item, spread, change));
+}
+
+void Kalman::reset_user(Index user) {
+  users.reset(user);
+  neighbours_.reset_user(user);
+}
+
+void Kalman::reset_item(Index item) {
+  items.reset(item);
+  neighbours_.reset_item(item);
+}
+
+void Kalman::prefetch(Index user, Index item) const {
+  neighbours_.prefetch(user, item);
+  FactorMethod::prefetch(user, item);
+}
+
+std::size_t Kalman::bytes_per_user() const { return users.row_bytes() + Neighbours::bytes_per_user(); }
+std::size_t Kalman::bytes_per_item() const { return items.row_bytes() + Neighbours::bytes_per_item(); }
+
+void Kalman::transfer(Archive& archive) {
+  FactorMethod::transfer(archive);
+  archive(neighbours_, correction_, usual_log_count_);
+}
+
+}  // namespace freshet::ratings

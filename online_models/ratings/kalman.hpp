@@ -1,0 +1,52 @@
+#pragma once
+
+#include "online_models/ratings/factor_method.hpp"
+#include "online_models/ratings/kalman_features.hpp"
+
+namespace freshet::ratings {
+
+/// The factor model as an extended Kalman filter, so that each parameter moves by how unsure it is:
+///
+///     score = b_u + sitting_u + moment_u + (1 + c_u)·b_i + buzz_i + β_u·popularity_i + p_u · q_i
+///
+/// The moods and the buzz fade with time, and the biases drift. Each user and item keeps a covariance for
+/// its levels, and one for every eight factors. A Correction is added to this core.
+class Kalman final : public FactorMethod<Kalman, KalmanUser, KalmanItem> {
+ public:
+  static constexpr std::string_view kName = "kalman";
+
+  explicit Kalman(std::size_t factors);
+
+  void reset_user(Index user) override;
+  void reset_item(Index item) override;
+  [[nodiscard]] Estimate predict(const Encounter& encounter) const override;
+  /// The core alone.
+  [[nodiscard]] float sketch(const Encounter& encounter) const override;
+  Lesson learn(const Encounter& encounter, float score) override;
+  Lesson revise(const Encounter& encounter, float change) override;
+  void prefetch(Index user, Index item) const override;
+  [[nodiscard]] std::size_t bytes_per_user() const override;
+  [[nodiscard]] std::size_t bytes_per_item() const override;
+  void transfer(Archive& archive) override;
+
+ private:
+  struct Spread;
+
+  [[nodiscard]] Reading read(const KalmanUser& user, const KalmanItem& item, std::int64_t ts_ms) const;
+  void find_spread(const KalmanUser& user, const KalmanItem& item, const Reading& reading,
+                   Spread& spread) const;
+  /// Moves the means by their gains times `error`. Returns whether they are still sane.
+  bool move_means(KalmanUser& user, KalmanItem& item, const Spread& spread, float error) const;
+  void narrow_covariances(KalmanUser& user, KalmanItem& item, const Reading& reading,
+                          const Spread& spread) const;
+  /// Where the covariance of a lane of factors lies in a tail, in floats.
+  [[nodiscard]] std::size_t covariance_at(std::size_t number) const {
+    return (lanes() + number * kLaneWidth) * kLaneWidth;
+  }
+
+  Neighbours neighbours_;
+  Correction correction_;
+  float usual_log_count_ = 0;
+};
+
+}  // namespace freshet::ratings

@@ -1,0 +1,211 @@
+#include "online_models/ratings/temporal.hpp"
+
+namespace freshet::ratings {
+namespace {
+
+constexpr double kDayMs = 86'400'000;
+constexpr double kBinDays = 70;
+constexpr float kDriftPower = 0.4F;
+constexpr double kLongestDriftDays = 10'000;
+/// How fast a knot's weight falls with its distance.
+constexpr float kKnotFadePerDay = 0.3F;
+/// A user moves up once the moving mean of the gain in squared error passes kReadyToMoveUp.
+constexpr float kReadinessShare = 0.1F;
+constexpr float kReadyToMoveUp = 0.1F;
+
+/// Counted from 1970 in UTC, with the time of day as the fraction.
+double day_of(std::int64_t ts_ms) { return static_cast<double>(ts_ms) / kDayMs; }
+std::int32_t period_of(double day, double days) { return static_cast<std::int32_t>(std::floor(day / days)); }
+
+Lane knot_weights(const TemporalUser& user, double day) {
+  if (user.knots == 0) return Lane::Zero();
+  constexpr float kLongestFade = 30;
+  constexpr std::array<float, 2 * kLaneWidth> kOnesThenZeros{1, 1, 1, 1, 1, 1, 1, 1};
+  const Lane present = lane(&kOnesThenZeros[kLaneWidth - user.knots]);
+  // Absent knots are put further off than any date, and the nearest is put at zero lest all underflow.
+  const Lane distances = (lane(user.knot_days.data()) - static_cast<float>(day)).abs() + 1e8F * (1 - present);
+  const Lane weights =
+      present * (-(kKnotFadePerDay * (distances - distances.minCoeff())).min(kLongestFade)).exp();
+  return weights / weights.sum();
+}
+
+/// Adds a knot each time that count^0.25 passes a whole number. It starts on the curve as that stands.
+void place_knot(TemporalUser& user, double day) {
+  const std::uint64_t squared = std::uint64_t{user.knots} * user.knots;
+  if (user.knots == kLaneWidth || user.count < squared * squared) return;
+  user.knot_biases[user.knots] = (knot_weights(user, day) * lane(user.knot_biases.data())).sum();
+  user.knot_days[user.knots++] = static_cast<float>(day);
+}
+
+}  // namespace
+
+/// What each term's parameter is multiplied by at some time: zero if the term is off, or of another period.
+struct Temporal::Moment {
+  double day;
+  Lane knots;
+  float bin;
+  float weekday;
+  float drift;
+  float today;
+  float scale;
+  float scale_today;
+  float factor_drift;
+  float factors_today;
+  float stage;
+  std::size_t day_of_week;
+
+  [[nodiscard]] float item_level(const TemporalItem& item) const {
+    return item.bias + bin * item.bin_bias + weekday * item.weekday_biases[day_of_week];
+  }
+  [[nodiscard]] float user_scale(const TemporalUser& user) const {
+    return 1 + scale * user.scale + scale_today * user.day_scale;
+  }
+};
+
+Temporal::Temporal(std::size_t factors, Rates rates, Terms terms)
+    : GradientMethod(factors, 3 * lanes_for(factors), lanes_for(factors)), rates_(rates), terms_(terms) {}
+
+float Temporal::relative_rate(Term term) {
+  constexpr std::array<float, kTermNames.size()> kRates{0.1F, 0.05F,  0.003F, 0.2F, 0.5F,
+                                                        0.7F, 0.005F, 1,      0.1F};
+  return kRates[static_cast<std::size_t>(term)];
+}
+
+inline Temporal::Moment Temporal::moment_of(const TemporalUser& user, const TemporalItem& item,
+                                            std::int64_t ts_ms) const {
+  const auto when = [&](Term term, float value) { return uses(term) ? value : 0; };
+  const double day = day_of(ts_ms);
+  const std::int32_t date = period_of(day, 1);
+  const float today = date == user.day ? 1 : 0;
+  const auto days_on = static_cast<float>(
+      user.count == 0 ? 0 : std::clamp(day - user.mean_day, -kLongestDriftDays, kLongestDriftDays));
+  const float deviation = std::copysign(std::pow(std::abs(days_on), kDriftPower), days_on);
+  return {.day = day,
+          .knots = uses(Term::user_spline) ? knot_weights(user, day) : Lane::Zero(),
+          .bin = when(Term::item_bins, period_of(day, kBinDays) == item.bin ? 1 : 0),
+          .weekday = when(Term::item_weekdays, 1),
+          .drift = when(Term::user_drift, deviation),
+          .today = when(Term::user_day, today),
+          .scale = when(Term::user_scale, 1),
+          .scale_today = when(Term::user_scale, today),
+          .factor_drift = when(Term::factor_drift, deviation),
+          .factors_today = when(Term::factor_day, today),
+          .stage = when(Term::experience, 1),
+          .day_of_week = static_cast<std::size_t>((date % 7 + 7) % 7)};
+}
+
+inline Lane Temporal::tastes_at(const TemporalUser& user, const Moment& moment, std::size_t number) const {
+  const float* tail = tail_of(user);
+  return lane(tail, number) + moment.factor_drift * lane(tail, lanes() + number) +
+         moment.factors_today * lane(tail, 2 * lanes() + number);
+}
+
+inline float Temporal::evaluate(const TemporalUser& user, const TemporalItem& item,
+                                const Moment& moment) const {
+  Lane products = moment.knots * lane(user.knot_biases.data());
+  for (std::size_t k = 0; k < lanes(); ++k) products += tastes_at(user, moment, k) * lane(tail_of(item), k);
+  return user.bias + moment.drift * user.drift + moment.today * user.day_bias +
+         moment.item_level(item) * moment.user_scale(user) + moment.stage * item.stage_biases[user.stage] +
+         products.sum();
+}
+
+bool Temporal::descend(TemporalUser& user, TemporalItem& item, const Moment& moment, Step step) const {
+  using enum Term;
+  const float bias_penalty = step.penalised * rates_.bias_penalty;
+  const float user_rate = step.user_pace * rates_.bias_rate;
+  const float item_rate = step.item_pace * rates_.bias_rate;
+  float squares = 0;
+  // `slope` is the score's derivative by the parameter, which rests when that is zero.
+  const auto move = [&](float& parameter, float rate, float slope) {
+    if (slope != 0) parameter += rate * (step.error * slope - bias_penalty * parameter);
+    squares += parameter * parameter;
+  };
+  const float level = moment.item_level(item);
+  const float scale = moment.user_scale(user);
+  move(user.bias, user_rate, 1);
+  move(user.drift, user_rate * relative_rate(user_drift), moment.drift);
+  move(user.day_bias, user_rate * relative_rate(user_day), moment.today);
+  move(user.scale, user_rate * relative_rate(user_scale), moment.scale * level);
+  move(user.day_scale, user_rate * relative_rate(user_scale), moment.scale_today * level);
+  move(item.bias, item_rate, scale);
+  move(item.bin_bias, item_rate * relative_rate(item_bins), moment.bin * scale);
+  move(item.weekday_biases[moment.day_of_week], item_rate * relative_rate(item_weekdays),
+       moment.weekday * scale);
+  move(item.stage_biases[user.stage], item_rate * relative_rate(experience), moment.stage);
+  auto knots = lane(user.knot_biases.data());
+  knots += user_rate * relative_rate(user_spline) * moment.knots * (step.error - bias_penalty * knots);
+
+  const float penalty = step.penalised * rates_.factor_penalty;
+  Lane lane_squares = knots.square();
+  const auto move_lane = [&](Eigen::Map<Lane> parameters, float rate, const Lane& slopes) {
+    parameters += rate * (step.error * slopes - penalty * parameters);
+    lane_squares += parameters.square();
+  };
+  const float taste_rate = step.user_pace * rates_.factor_rate;
+  for (std::size_t k = 0; k < lanes(); ++k) {
+    const Lane traits = lane(tail_of(item), k);
+    move_lane(lane(tail_of(item), k), step.item_pace * rates_.factor_rate, tastes_at(user, moment, k));
+    move_lane(lane(tail_of(user), k), taste_rate, traits);
+    move_lane(lane(tail_of(user), lanes() + k), taste_rate * relative_rate(factor_drift),
+              moment.factor_drift * traits);
+    move_lane(lane(tail_of(user), 2 * lanes() + k), taste_rate * relative_rate(factor_day),
+              moment.factors_today * traits);
+  }
+  return is_sane(squares + lane_squares.sum());
+}
+
+/// Starts a later day or bin from zero. A late rating leaves the current ones alone.
+void Temporal::begin_periods(TemporalUser& user, TemporalItem& item, std::int64_t ts_ms) const {
+  const double day = day_of(ts_ms);
+  if (const std::int32_t date = period_of(day, 1); date > user.day) {
+    user.day = date;
+    user.day_bias = user.day_scale = 0;
+    for (std::size_t k = 0; k < lanes(); ++k) lane(tail_of(user), 2 * lanes() + k).setZero();
+  }
+  if (const std::int32_t bin = period_of(day, kBinDays); bin > item.bin) {
+    item.bin = bin;
+    item.bin_bias = 0;
+  }
+}
+
+void Temporal::mature(TemporalUser& user, const Moment& moment, float error, float next_stage_error) const {
+  user.mean_day += (moment.day - user.mean_day) / ++user.count;
+  if (!uses(Term::experience) || user.stage + 1 == TemporalItem::kStages) return;
+  user.readiness += kReadinessShare * (error * error - next_stage_error * next_stage_error - user.readiness);
+  if (user.readiness > kReadyToMoveUp) {
+    ++user.stage;
+    user.readiness = 0;
+  }
+}
+
+Estimate Temporal::predict(const Encounter& encounter) const {
+  const TemporalUser& user = users.read(encounter.user);
+  const TemporalItem& item = items.read(encounter.item);
+  return {evaluate(user, item, moment_of(user, item, encounter.ts_ms)), std::nullopt};
+}
+
+Lesson Temporal::learn(const Encounter& encounter, float score) {
+  TemporalUser& user = users.write(encounter.user);
+  TemporalItem& item = items.write(encounter.item);
+  begin_periods(user, item, encounter.ts_ms);
+  const Moment moment = moment_of(user, item, encounter.ts_ms);
+  const float predicted = evaluate(user, item, moment);
+  const float error = score - predicted;
+  const std::uint32_t next_stage = std::min(user.stage + 1, TemporalItem::kStages - 1);
+  const float next_stage_error = error + item.stage_biases[user.stage] - item.stage_biases[next_stage];
+  if (item.pace.fresh()) scatter_item(encounter.item, kFirstDeviation);
+  const bool sane = descend(user, item, moment, first_step(user, item, error));
+  mature(user, moment, error, next_stage_error);
+  if (uses(Term::user_spline)) place_knot(user, moment.day);
+  return conclude(encounter, predicted, sane);
+}
+
+Lesson Temporal::revise(const Encounter& encounter, float change) {
+  TemporalUser& user = users.write(encounter.user);
+  TemporalItem& item = items.write(encounter.item);
+  const Moment moment = moment_of(user, item, encounter.ts_ms);
+  const float predicted = evaluate(user, item, moment);
+  return conclude(encounter, predicted, descend(user, item, moment, revising_step(user, item, change)));
+}
+
+}  // namespace freshet::ratings
