@@ -16,6 +16,7 @@ void Forecasters::remove(Index index) {
   calibrations_.clear(index);
   slot_values_.clear(index);
   if (regresses()) autoregressions_.clear(index);
+  if (is_automatic()) automatic_.clear(index);
 }
 
 void Forecasters::prefetch(Index index) const {
@@ -57,10 +58,11 @@ const Observation& Forecasters::learn(Index index, std::int64_t slot, std::int64
     if (verdict.anomaly) {
       stored.anomaly = 1;
       ++anomalies_;
-      believed_level = series.expected_level + verdict.believed_error;
     }
+    if (verdict.believed_error != error) believed_level = series.expected_level + verdict.believed_error;
   }
-  now.negatives += value < 0 ? 1 : 0;
+  if (value < 0) now.has_been_negative = 1;
+  if (value != std::rint(value)) now.has_had_fraction = 1;
   if (settings_->method != Method::exponential_decay) now.window.learn(values, settings_->window);
   now.decay.learn(values, settings_->alpha);
   if (series.grid.step().known()) learn_on_grid(index, series, value, believed_level, corrects);
@@ -114,6 +116,15 @@ void Forecasters::close_slot(Index index, const Series& series) {
   const auto resolve = [&](ProbePlace place) {
     return calibration.resolve(place, series.slot, series.newest_level, coverage_);
   };
+  if (is_automatic()) {
+    automatic_.close_slot(index);
+    for_each_probe(series.slot, [&](ProbePlace arrived, std::int64_t ahead, ProbePlace next) {
+      if (resolve(arrived)) automatic_.learn_probe(index, arrived);
+      const double level = automatic_.make_probe(index, next, outlook.position(ahead));
+      calibration.expect(next, series.slot + ahead, to_scale(outlook.value_of(level), series.scale));
+    });
+    return;
+  }
   const double next_level = to_scale(series.next.value, series.scale);
   for_each_probe(series.slot, [&](ProbePlace arrived, std::int64_t ahead, ProbePlace next) {
     resolve(arrived);
@@ -122,16 +133,20 @@ void Forecasters::close_slot(Index index, const Series& series) {
   });
 }
 
-void Forecasters::learn_on_grid(Index index, Series& series, double value, double /*believed_level*/,
+void Forecasters::learn_on_grid(Index index, Series& series, double value, double believed_level,
                                 bool corrects) {
   const Position position = series.grid.position(series.slot, settings_->zone);
   slot_values_.put(index, position.wall_slot, value);
   if (regresses()) autoregressions_.learn(index, slot_values_.view(index), corrects, *settings_);
+  if (is_automatic()) automatic_.observe(index, position, believed_level, corrects);
 }
 
 void Forecasters::forecast_next(Index index, Series& series) {
   Outlook outlook(*this, index);
-  series.next = outlook.point(outlook.value(1), 1);
+  const bool on_its_own = is_automatic() && series.grid.step().known();
+  series.next = outlook.point(
+      on_its_own ? outlook.value_of(automatic_.forecast_next(index, outlook.position(1))) : outlook.value(1),
+      1);
 }
 
 void Forecasters::regrid(Index index, const Grid& grid) {
@@ -143,6 +158,8 @@ void Forecasters::regrid(Index index, const Grid& grid) {
   const std::int64_t season = seasons[0] > 0 && seasons[0] <= kLongestHorizon ? std::llround(seasons[0]) : 1;
   const std::int64_t longest_lag = regresses() ? autoregressions_.restart(index, *settings_, seasons) : 0;
   slot_values_.restart(index, static_cast<std::size_t>(std::max(season, longest_lag) + 1), season);
+  if (is_automatic())
+    automatic_.restart(index, seasons, settings_->seasons ? 0 : season_in_steps({kHourMs}, grid.step()));
   calibrations_.clear(index);
 
   const History values = history(index);
@@ -165,23 +182,24 @@ void Forecasters::regrid(Index index, const Grid& grid) {
 void Forecasters::describe(Report& report) const {
   report.scores = scoreboard_.scores();
   report.counters["anomalies"] = anomalies_;
-  report.counters["repairs"] = repairs_;
+  report.counters["repairs"] = automatic_.repairs();
 }
 
 void Forecasters::reset_report() {
   scoreboard_.reset();
-  anomalies_ = repairs_ = 0;
+  anomalies_ = 0;
+  automatic_.reset_repairs();
 }
 
 std::size_t Forecasters::bytes(std::size_t series) const {
   return series * (sizeof(Series) + sizeof(Calibration)) + histories_.bytes() + slot_values_.bytes(series) +
-         (regresses() ? autoregressions_.bytes(series) : 0);
+         (regresses() ? autoregressions_.bytes(series) : 0) + (is_automatic() ? automatic_.bytes(series) : 0);
 }
 
 void Forecasters::transfer(Archive& archive) {
   archive.section("forecasters", 1);
-  archive(series_, histories_, calibrations_, slot_values_, autoregressions_);
-  archive(scoreboard_, anomalies_, repairs_);
+  archive(series_, histories_, calibrations_, slot_values_, autoregressions_, automatic_);
+  archive(scoreboard_, anomalies_);
 }
 
 }  // namespace freshet::traffic

@@ -2,6 +2,7 @@
 
 #include <memory>
 
+#include "online_models/traffic/automatic/auto_forecasters.hpp"
 #include "online_models/traffic/scores.hpp"
 #include "online_models/traffic/textbook/autoregression.hpp"
 #include "online_models/traffic/textbook/moving_averages.hpp"
@@ -37,6 +38,7 @@ class Forecasters {
       return series_.grid.position(series_.slot + ahead, all_.settings_->zone);
     }
     double value(std::int64_t ahead);
+    [[nodiscard]] double value_of(double level) const;
     double regressed(std::int64_t ahead);
     [[nodiscard]] Reach reach(double level, std::int64_t ahead) const;
     [[nodiscard]] Point point(double value, std::int64_t ahead) const;
@@ -82,7 +84,8 @@ class Forecasters {
     Spread spread;  // One step ahead.
     Alarm alarm;
     double usual_change;
-    std::uint64_t negatives;
+    std::uint32_t has_been_negative;
+    std::uint32_t has_had_fraction;
   };
   struct Series {
     Grid grid;
@@ -116,9 +119,9 @@ class Forecasters {
   Rows<Calibration> calibrations_;
   SlotValues slot_values_;
   Autoregressions autoregressions_;
+  AutoForecasters automatic_;
   Scoreboard scoreboard_ = make_scoreboard();
   std::uint64_t anomalies_ = 0;
-  std::uint64_t repairs_ = 0;
 };
 
 }  // namespace freshet::traffic

@@ -12,17 +12,26 @@ double Forecasters::Outlook::value(std::int64_t ahead) {
     case Method::exponential_decay:
       return now.decay.mean();
     case Method::autoregression:
-    case Method::automatic:
       return regressed(ahead);
+    case Method::automatic:
+      if (step().known()) return value_of(all_.automatic_.forecast(index_, position(ahead)));
   }
   return all_.history(index_).ago(0).value;
+}
+
+/// `auto` forecasts the median, which for whole numbers is one.
+double Forecasters::Outlook::value_of(double level) const {
+  // Squaring a root may miss a constant by a bit.
+  if (level == series_.newest_level) return all_.history(index_).ago(0).value;
+  const double value = from_scale(level, series_.scale);
+  return series_.now.has_had_fraction != 0 ? value : std::rint(value);
 }
 
 double Forecasters::Outlook::regressed(std::int64_t ahead) {
   if (!step().known()) return all_.history(index_).ago(0).value;
   if (!path_) path_.emplace(all_.autoregressions_, index_, all_.slot_values_.view(index_));
   const double value = path_->at(position(ahead).wall_slot);
-  return series_.now.negatives == 0 ? std::max(value, 0.0) : value;
+  return series_.now.has_been_negative == 0 ? std::max(value, 0.0) : value;
 }
 
 Reach Forecasters::Outlook::reach(double level, std::int64_t ahead) const {
@@ -35,7 +44,7 @@ Reach Forecasters::Outlook::reach(double level, std::int64_t ahead) const {
 }
 
 Point Forecasters::Outlook::point(double value, std::int64_t ahead) const {
-  const double floor = series_.now.negatives == 0 ? 0 : -std::numeric_limits<double>::infinity();
+  const double floor = series_.now.has_been_negative == 0 ? 0 : -std::numeric_limits<double>::infinity();
   value = std::max(floor, value);
   const double level = to_scale(value, series_.scale);
   const Reach sides = reach(level, ahead);

@@ -40,7 +40,7 @@ class Alarm {
     }
     // After a constant run there is no measure of how much is too much.
     const bool unprecedented = record == 0 && side == 0;
-    const double believed = run_ == 0 ? side : std::min(size, std::exp2(run_) * limit);
+    const double believed = std::min(size, std::exp2(run_) * limit);
     record = static_cast<float>(unprecedented ? size / 2 : std::max(limit, size / 1000));
     ++run_;
     return {true, std::copysign(believed, error)};

@@ -1,0 +1,78 @@
+#pragma once
+
+#include <array>
+
+#include "online_models/traffic/automatic/season.hpp"
+#include "online_models/traffic/time/seasons.hpp"
+
+namespace freshet::traffic {
+
+constexpr std::size_t kFarFeatures = 16;
+constexpr std::size_t kNearFeatures = 32;
+
+/// The features that come first, each a forecast in itself, less the base.
+enum SimpleForecast : std::uint8_t {
+  kNewest,
+  kMedian,
+  kShortUsual,
+  kShortLast,
+  kShortLastWithDrift,
+  kLongUsual,
+  kLongLast,
+  kSimpleForecasts
+};
+
+/// All that `auto` remembers of a series' levels, apart from its seasons' bins, and the features that it
+/// draws from that. Starts as zero bytes.
+class Past {
+ public:
+  /// Returns how many bins it needs. `hour` is an hour in steps, or 0 if that is no season.
+  std::size_t choose_seasons(const Seasons& lengths, double hour);
+
+  /// Call it before `learn` for a new slot.
+  void enter(std::int64_t wall_slot, std::span<SeasonBin> bins);
+  void learn(Position position, double level, std::span<SeasonBin> bins);
+
+  /// The level that features and forecasts are measured from: a quick exponential mean.
+  [[nodiscard]] double base() const { return origin_ + quick_mean_; }
+  [[nodiscard]] double newest() const { return origin_ + lags_[0]; }
+  [[nodiscard]] std::int64_t slots_to(Position target) const { return target.slot - slot_; }
+  /// The range that a forecast must keep to: that of the levels seen, and as much again on each side.
+  [[nodiscard]] std::pair<double, double> plausible() const;
+
+  static constexpr std::size_t kSeasons = 3;
+  [[nodiscard]] const std::array<Season, kSeasons>& seasons() const { return seasons_; }
+  [[nodiscard]] const Season& short_season() const { return seasons_[kShort]; }
+
+  /// For any horizon.
+  void far_features(Position target, std::span<const SeasonBin> bins,
+                    std::span<float, kFarFeatures> features) const;
+  /// Those and more, for the next slot. `surprise` is the newest level less its forecast.
+  void near_features(Position target, std::span<const SeasonBin> bins, double surprise,
+                     std::span<float, kNearFeatures> features) const;
+
+ private:
+  enum : std::uint8_t { kShort, kLong, kHour };
+
+  /// A bin that has had no visit reads as the base.
+  [[nodiscard]] SeasonBin from_base(const SeasonBin& bin) const;
+  [[nodiscard]] SeasonBin from_base(const Season& season, Position target,
+                                    std::span<const SeasonBin> bins) const;
+
+  // Every level below is measured from the first, so that floats keep the detail of a series near 1e9.
+  double origin_;
+  std::array<double, 5> lags_;
+  double quick_mean_;
+  double slow_mean_;
+  double quick_median_;
+  double slow_median_;
+  double mean_change_;
+  double mean_distance_;  // From the slow median.
+  double lowest_;
+  double highest_;
+  double count_;
+  std::int64_t slot_;
+  std::array<Season, kSeasons> seasons_;
+};
+
+}  // namespace freshet::traffic
