@@ -27,9 +27,9 @@ std::vector<Column> sample_json(TextWindow& window, const FilePlan& plan) {
       auto column = std::ranges::find(columns, member.name, &Column::name);
       if (column == columns.end() && columns.size() == kMostMembers) break;
       if (column == columns.end()) column = columns.insert(column, {std::string(member.name)});
-      // Where a wrapping gives the time, the dates inside it are no clue.
-      const bool clue = !(*fields)[kTimeField].implied || !member.is_text();
-      if (Digits digits; clue) column->samples.emplace_back(text_of(member, digits));
+      // A wrapping says what its event is, so the contents need not.
+      if (Digits digits; !(*fields)[kTimeField].implied)
+        column->samples.emplace_back(text_of(member, digits));
     }
   }
   return columns;

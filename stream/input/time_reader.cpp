@@ -182,6 +182,7 @@ TimeReader::Result TimeReader::from_written(WrittenTime time) const {
   if (time.order_unknown && style_ == Style::month_first) {
     time = time.with_day_and_month_swapped();
   } else if (time.order_unknown && style_ != Style::day_first) {
+    if (style_ != Style::usual) return tl::unexpected(TimeProblem::unlike_format);
     const bool month_first = time.with_day_and_month_swapped().local_ms().has_value();
     if (time.local_ms()) {
       return tl::unexpected(month_first ? TimeProblem::needs_either_order : TimeProblem::needs_day_first);

@@ -75,6 +75,7 @@ TEST_CASE("day and month are never guessed") {
   CHECK(read_time("01.03.2024", "day_first") == kMidnightMs);
   CHECK(read_time("3/1/2024 9:30", "month_first") == kMorningMs);
   CHECK(fails_as("3/13/2024", TimeProblem::unlike_format, "day_first"));
+  CHECK(fails_as("13/03/2024", TimeProblem::unlike_format, "s"));
 }
 
 TEST_CASE("formats and zones") {
