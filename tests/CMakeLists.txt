@@ -23,3 +23,8 @@ foreach(folder IN LISTS model_folders)
   freshet_test(${name} FOLDERS ${folder} LIBRARIES online_models)
 endforeach()
 freshet_test(input FOLDERS stream/input stream/file LIBRARIES stream_input nlohmann_json::nlohmann_json)
+freshet_test(input_cases FOLDERS daemon/input LIBRARIES daemon)
+
+if(FRESHET_SANITIZE MATCHES fuzzer)
+  add_subdirectory(fuzz)
+endif()

@@ -1,16 +1,18 @@
-#include <fmt/chrono.h>
+#include <fmt/format.h>
 
 #include <nlohmann/json.hpp>
-#include <numeric>
 
 #include "daemon/cli/commands.hpp"
 #include "daemon/cli/console.hpp"
+#include "daemon/cli/topic_sample.hpp"
 #include "daemon/engine/inbox.hpp"
+#include "daemon/http/arguments.hpp"
 #include "daemon/engine/learner.hpp"
-#include "daemon/settings/input_block.hpp"
+#include "daemon/engine/input_block.hpp"
 #include "stream/file/event_files.hpp"
 #include "stream/input/name_table.hpp"
 #include "stream/input/text.hpp"
+#include "stream/kafka/kafka_log.hpp"
 
 namespace freshet::cli {
 namespace {
@@ -19,17 +21,10 @@ using Verdict = stream::Reading::Verdict;
 
 constexpr std::size_t kExamplesShown = 3;
 
-std::string one_line(const Json& json) { return json.dump(-1, ' ', false, Json::error_handler_t::replace); }
-
 std::string canonical_form(const stream::Reading& reading, const stream::EventShape& shape) {
   JsonWriter event;
   engine::inbox::write_event(event, shape, reading);
   return std::string(event.view());
-}
-
-std::string utc_text(std::int64_t ts_ms) {
-  const auto seconds = std::chrono::floor<std::chrono::seconds>(std::chrono::milliseconds(ts_ms));
-  return fmt::format("{:%Y-%m-%d %H:%M:%S}", fmt::gmtime(static_cast<std::time_t>(seconds.count())));
 }
 
 /// Puts readings, in time order, to a model that starts empty, as its verdict may depend on what it has
@@ -45,12 +40,12 @@ class Inspection {
     add_line("{}: {}", source, findings.format);
     if (findings.columns.empty()) return;
     add_line("  has {}", stream::excerpts(findings.columns));
-    const Json block = settings::write_input_block(findings.settings, spec_.shape);
+    const Json block = engine::write_input_block(findings.settings, spec_.shape);
     const Json mappings = block.value("fields", Json::object());
     const std::vector<stream::FieldShape> fields = all_fields(spec_.shape);
     for (std::size_t field = 0; field < stream::kFieldCount; ++field) {
       const std::string& name = fields[field].name;
-      const std::string origin = mappings.contains(name) ? one_line(mappings[name]) : findings.implied[field];
+      const std::string origin = mappings.contains(name) ? http::to_text(mappings[name]) : findings.implied[field];
       if (!origin.empty()) {
         add_line("  {:<8} from {}", name, origin);
       } else if (field == stream::kTimeField) {
@@ -60,6 +55,12 @@ class Inspection {
       }
     }
     if (input_block_.is_null()) input_block_ = block;
+  }
+
+  /// What follows comes from this partition, and so must have the keys of its shard.
+  void enter_partition(int partition) {
+    state_.lineage.shards = spec_.shards;
+    state_.lineage.shard = partition % spec_.shards;
   }
 
   /// Returns whether the event was learned. `place` gives its place in words.
@@ -74,8 +75,8 @@ class Inspection {
     learner_.clear();
     learner_.offer({&arrival, 1}, [](const engine::Arrival&) { return true; });
     if (learned() > learned_before) {
-      if (samples_.empty()) first_ms_ = reading.ts_ms;
-      last_ms_ = reading.ts_ms;
+      first_ms_ = std::min(first_ms_, reading.ts_ms);
+      last_ms_ = std::max(last_ms_, reading.ts_ms);
       if (samples_.size() < kExamplesShown) samples_.push_back(canonical_form(reading, spec_.shape));
       return true;
     }
@@ -91,7 +92,7 @@ class Inspection {
   /// With `--events`, standard output is theirs. Throws if nothing was usable.
   void conclude(bool beside_events) {
     add_line("\n{} accepted, {} rejected, {} skipped", learned(), total(rejected_), total(skipped_));
-    if (learned() > 0) add_line("  from {} to {} UTC", utc_text(first_ms_), utc_text(last_ms_));
+    if (learned() > 0) add_line("  from {} to {}", utc_time(first_ms_), utc_time(last_ms_));
     if (!beside_events) {
       for (const std::string& sample : samples_) add_line("  {}", sample);
     }
@@ -156,8 +157,8 @@ class Inspection {
   Tallies rejected_;
   Tallies skipped_;
   std::vector<std::string> samples_;
-  std::int64_t first_ms_ = 0;
-  std::int64_t last_ms_ = 0;
+  std::int64_t first_ms_ = INT64_MAX;
+  std::int64_t last_ms_ = INT64_MIN;
   std::string text_;
 };
 
@@ -190,13 +191,71 @@ void inspect_files(const engine::ModelSpec& spec, const Arguments& arguments, In
   output.close();
 }
 
+/// A copy of a record that was sampled from a topic, as it was read.
+struct Sampled {
+  std::string place;
+  int partition;
+  /// The latest time so far in its partition. Sorting by it merges partitions as the daemon does.
+  std::int64_t turn_ms;
+  stream::Reading reading;
+  bool accepted = false;
+};
+
+/// Adds the topic's newest records to `sample`, with their text in `texts`.
+stream::Findings sample_readings(stream::Log& log, const std::string& topic, const engine::ModelSpec& spec,
+                                 engine::ArrivalBuffer& texts, std::vector<Sampled>& sample) {
+  constexpr std::int64_t kSampledRecords = 1000;
+  const std::int64_t latest_allowed_ms = engine::wall_clock_ms() + spec.max_future_ms;
+  const std::size_t before = sample.size();
+  stream::Decoder decoder(spec.shape, spec.input);
+  stream::Findings findings{.settings = spec.input};
+  std::map<int, std::int64_t> latest_ms;
+  static const engine::Source source;
+  sample_topic(log, topic, kSampledRecords, [&](int partition, const stream::Record& record) {
+    if (const stream::Fields* fields = decoder.locate(record)) {
+      findings.note(*fields);
+      if (findings.columns.empty()) {
+        for (const stream::Value& member : decoder.members()) findings.columns.emplace_back(member.name);
+      }
+    }
+    const stream::Reading& reading = texts.add(decoder.decode(record), source, record.offset).reading;
+    std::int64_t& turn_ms = latest_ms[partition];
+    if (reading.ts_ms <= latest_allowed_ms) turn_ms = std::max(turn_ms, reading.ts_ms);
+    sample.push_back({fmt::format("{}/{}/{}", topic, partition, record.offset), partition, turn_ms, reading});
+  });
+  findings.format = sample.size() == before ? "empty" : fmt::format("its newest {} records", sample.size() - before);
+  return findings;
+}
+
+void inspect_topics(stream::Log& log, const engine::ModelSpec& spec, bool print_events, Inspection& inspection) {
+  engine::ArrivalBuffer texts;
+  std::vector<Sampled> sample;
+  for (const std::string& topic : spec.topics)
+    inspection.describe("the topic " + topic, sample_readings(log, topic, spec, texts, sample));
+
+  std::vector<std::reference_wrapper<Sampled>> merged(sample.begin(), sample.end());
+  std::ranges::stable_sort(merged, {}, &Sampled::turn_ms);
+  for (Sampled& each : merged) {
+    inspection.enter_partition(each.partition);
+    each.accepted = inspection.offer(each.reading, [&] { return each.place; });
+  }
+  for (const Sampled& each : sample) {
+    if (print_events && each.accepted) print_line(canonical_form(each.reading, spec.shape));
+  }
+}
+
 }  // namespace
 
 void run_inspect(const Settings& settings, const Arguments& arguments) {
   const engine::SpecPointer& spec = settings.model(arguments.model);
   Inspection inspection(spec);
-  if (arguments.files.empty()) throw UsageError("give a FILE");
-  inspect_files(*spec, arguments, inspection);
+  if (!arguments.files.empty()) {
+    inspect_files(*spec, arguments, inspection);
+  } else if (settings.kafka.brokers.empty() || spec->topics.empty()) {
+    throw UsageError("give a FILE, or --brokers for a model that reads a topic");
+  } else {
+    inspect_topics(*stream::open_kafka_log(settings.kafka), *spec, arguments.events, inspection);
+  }
   inspection.conclude(arguments.events);
 }
 

@@ -5,7 +5,7 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
-#include "daemon/settings/input_block.hpp"
+#include "daemon/engine/input_block.hpp"
 #include "online_models/core/hash.hpp"
 #include "online_models/core/settings_reader.hpp"
 #include "online_models/kinds.hpp"
@@ -60,7 +60,7 @@ SpecPointer read_model_spec(const std::string& name, const Json& block, std::uin
       static_cast<std::uint32_t>(reader.integer("event_id_window", 250'000, 0, 1'000'000'000));
   const EventFields& fields = spec->kind->fields;
   spec->shape = {shape_of(fields.key), shape_of(fields.item), shape_of(fields.value)};
-  spec->input = settings::read_input_block(reader.any("input"), reader.path_of("input"), spec->shape);
+  spec->input = read_input_block(reader.any("input"), reader.path_of("input"), spec->shape);
   spec->kind->create(reader);
   reader.any("replicate");  // Known, but each instance's own affair: see Settings.
   reader.finish();

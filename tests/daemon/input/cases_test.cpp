@@ -2,7 +2,7 @@
 
 #include "daemon/engine/inbox.hpp"
 #include "daemon/engine/learner.hpp"
-#include "daemon/settings/input_block.hpp"
+#include "daemon/engine/input_block.hpp"
 #include "stream/file/event_files.hpp"
 #include "tests/daemon/input/input_cases.hpp"
 
@@ -21,7 +21,7 @@ struct Acceptance {
     reasons += reading.reason;
     if (reading.verdict != stream::Reading::Verdict::event) return;
     if (const auto rejection =
-            engine::validate(spec, *spec.make_model(), engine::event_of(reading, kReadingTimeMs))) {
+            engine::validate(spec, {}, *spec.make_model(), engine::event_of(reading, kReadingTimeMs))) {
       reasons += rejection->reason;
       return;
     }
@@ -72,10 +72,10 @@ TEST_CASE("the settings that inspect offers read a file as it was read without t
     const stream::EventShape& shape = each.spec->shape;
     const stream::Findings findings =
         stream::EventFiles({each.path}, shape, each.spec->input, kReadingTimeMs).findings(0);
-    const Json offered = settings::write_input_block(findings.settings, shape);
+    const Json offered = engine::write_input_block(findings.settings, shape);
     CHECK(offered.contains("fields"));
     Acceptance found{*each.spec};
-    found.read_file(each.path, settings::read_input_block(offered, "input", shape));
+    found.read_file(each.path, engine::read_input_block(offered, "input", shape));
     CHECK(found.events == each.events);
   }
 }

@@ -1,4 +1,4 @@
-#include "daemon/settings/input_block.hpp"
+#include "daemon/engine/input_block.hpp"
 
 #include <doctest/doctest.h>
 
@@ -7,7 +7,7 @@
 #include "online_models/core/settings_reader.hpp"
 #include "tests/stream/input/shapes.hpp"
 
-namespace freshet::settings {
+namespace freshet::engine {
 namespace {
 
 using stream::testing::kPlay;
@@ -55,4 +55,4 @@ TEST_CASE("whatever would fail later is refused at once, by its path") {
 }
 
 }  // namespace
-}  // namespace freshet::settings
+}  // namespace freshet::engine

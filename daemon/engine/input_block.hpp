@@ -6,7 +6,7 @@
 #include "stream/input/input_settings.hpp"
 #include "stream/input/reading.hpp"
 
-namespace freshet::settings {
+namespace freshet::engine {
 
 /// Reads a model's `input` block, which may be null. `path` is where it lies, such as "models.plays.input".
 /// Throws SettingsError for anything that would fail later, such as an unknown zone, encoding or field.
@@ -16,4 +16,4 @@ stream::InputSettings read_input_block(const Json& block, const std::string& pat
 /// The block that reads back as `input`, without the settings that are at their defaults.
 Json write_input_block(const stream::InputSettings& input, const stream::EventShape& shape);
 
-}  // namespace freshet::settings
+}  // namespace freshet::engine

@@ -1,4 +1,4 @@
-#include "daemon/settings/input_block.hpp"
+#include "daemon/engine/input_block.hpp"
 
 #include <fmt/format.h>
 
@@ -9,13 +9,12 @@
 #include "stream/input/time_reader.hpp"
 #include "stream/input/transcoder.hpp"
 
-namespace freshet::settings {
+namespace freshet::engine {
 namespace {
 
 using stream::Condition;
 using stream::Join;
 using stream::Mapping;
-using stream::Source;
 
 std::string_view default_separator(std::size_t field) { return field == stream::kTimeField ? " " : " - "; }
 
@@ -31,13 +30,13 @@ std::string scalar_text(const Json& scalar) {
       stream::text_of({.type = stream::Value::Type::real, .real = scalar.get<double>()}, digits));
 }
 
-Source read_spelled_source(const std::string& spelling, const std::string& path) {
-  auto source = Source::parse(spelling);
+stream::Source read_spelled_source(const std::string& spelling, const std::string& path) {
+  auto source = stream::Source::parse(spelling);
   if (!source) throw SettingsError(fmt::format("{}: '{}': {}", path, spelling, source.error()));
   return std::move(*source);
 }
 
-Source read_source(const Json& given, const std::string& path) {
+stream::Source read_source(const Json& given, const std::string& path) {
   if (given.is_string()) return read_spelled_source(given.get<std::string>(), path);
   if (!given.is_object()) {
     throw SettingsError(fmt::format(
@@ -50,7 +49,7 @@ Source read_source(const Json& given, const std::string& path) {
   if (constant.is_null() || constant.is_structured() || scalar_text(constant).empty()) {
     reader.fail("constant", "expected a text or a number");
   }
-  return {Source::From::constant, scalar_text(constant)};
+  return {stream::Source::From::constant, scalar_text(constant)};
 }
 
 Join read_join(const Json& given, const std::string& path, std::size_t field) {
@@ -128,8 +127,8 @@ Json write_mapping(const Mapping& mapping, std::size_t field) {
   Json alternatives = Json::array();
   for (const Join& join : mapping) {
     Json parts = Json::array();
-    for (const Source& part : join.parts) {
-      parts.push_back(part.from == Source::From::constant ? Json{{"constant", part.spelling}}
+    for (const stream::Source& part : join.parts) {
+      parts.push_back(part.from == stream::Source::From::constant ? Json{{"constant", part.spelling}}
                                                           : Json(part.spelling));
     }
     alternatives.push_back(parts.size() == 1 ? parts.front() : Json{{"join", parts}});
@@ -177,4 +176,4 @@ Json write_input_block(const stream::InputSettings& input, const stream::EventSh
   return block;
 }
 
-}  // namespace freshet::settings
+}  // namespace freshet::engine
