@@ -6,9 +6,9 @@
 #include "daemon/cli/console.hpp"
 #include "daemon/cli/topic_sample.hpp"
 #include "daemon/engine/inbox.hpp"
-#include "daemon/http/arguments.hpp"
-#include "daemon/engine/learner.hpp"
 #include "daemon/engine/input_block.hpp"
+#include "daemon/engine/learner.hpp"
+#include "daemon/http/arguments.hpp"
 #include "stream/file/event_files.hpp"
 #include "stream/input/name_table.hpp"
 #include "stream/input/text.hpp"
@@ -45,7 +45,8 @@ class Inspection {
     const std::vector<stream::FieldShape> fields = all_fields(spec_.shape);
     for (std::size_t field = 0; field < stream::kFieldCount; ++field) {
       const std::string& name = fields[field].name;
-      const std::string origin = mappings.contains(name) ? http::to_text(mappings[name]) : findings.implied[field];
+      const std::string origin =
+          mappings.contains(name) ? http::to_text(mappings[name]) : findings.implied[field];
       if (!origin.empty()) {
         add_line("  {:<8} from {}", name, origin);
       } else if (field == stream::kTimeField) {
@@ -223,11 +224,13 @@ stream::Findings sample_readings(stream::Log& log, const std::string& topic, con
     if (reading.ts_ms <= latest_allowed_ms) turn_ms = std::max(turn_ms, reading.ts_ms);
     sample.push_back({fmt::format("{}/{}/{}", topic, partition, record.offset), partition, turn_ms, reading});
   });
-  findings.format = sample.size() == before ? "empty" : fmt::format("its newest {} records", sample.size() - before);
+  findings.format =
+      sample.size() == before ? "empty" : fmt::format("its newest {} records", sample.size() - before);
   return findings;
 }
 
-void inspect_topics(stream::Log& log, const engine::ModelSpec& spec, bool print_events, Inspection& inspection) {
+void inspect_topics(stream::Log& log, const engine::ModelSpec& spec, bool print_events,
+                    Inspection& inspection) {
   engine::ArrivalBuffer texts;
   std::vector<Sampled> sample;
   for (const std::string& topic : spec.topics)

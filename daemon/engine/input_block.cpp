@@ -129,7 +129,7 @@ Json write_mapping(const Mapping& mapping, std::size_t field) {
     Json parts = Json::array();
     for (const stream::Source& part : join.parts) {
       parts.push_back(part.from == stream::Source::From::constant ? Json{{"constant", part.spelling}}
-                                                          : Json(part.spelling));
+                                                                  : Json(part.spelling));
     }
     alternatives.push_back(parts.size() == 1 ? parts.front() : Json{{"join", parts}});
     if (parts.size() > 1 && join.separator != default_separator(field))

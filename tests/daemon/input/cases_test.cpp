@@ -1,8 +1,8 @@
 #include <doctest/doctest.h>
 
 #include "daemon/engine/inbox.hpp"
-#include "daemon/engine/learner.hpp"
 #include "daemon/engine/input_block.hpp"
+#include "daemon/engine/learner.hpp"
 #include "stream/file/event_files.hpp"
 #include "tests/daemon/input/input_cases.hpp"
 
