@@ -1,6 +1,6 @@
 # Compiler settings shared by every target.
 
-option(FRESHET_WERROR "Treat warnings as errors" OFF)
+option(FRESHET_WERROR "Treat warnings as errors" $ENV{CI})
 option(FRESHET_PORTABLE "Run on x86-64 CPUs without AVX2 too, more slowly" OFF)
 set(FRESHET_SANITIZE "" CACHE STRING "Value for -fsanitize=")
 

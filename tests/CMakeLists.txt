@@ -10,11 +10,11 @@ target_compile_definitions(test_main PUBLIC
   DOCTEST_CONFIG_SUPER_FAST_ASSERTS DOCTEST_CONFIG_USE_STD_HEADERS FRESHET_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 
 function(freshet_test name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "FOLDERS;LIBRARIES")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "FOLDERS;LIBRARIES;ARGUMENTS")
   add_executable(${name}_tests)
   freshet_sources(${name}_tests ${arg_FOLDERS})
   target_link_libraries(${name}_tests PRIVATE test_main ${arg_LIBRARIES})
-  add_test(NAME ${name} COMMAND ${name}_tests)
+  add_test(NAME ${name} COMMAND ${name}_tests ${arg_ARGUMENTS})
 endfunction()
 
 file(GLOB model_folders CONFIGURE_DEPENDS online_models/*)
@@ -28,3 +28,10 @@ freshet_test(input_cases FOLDERS daemon/input LIBRARIES daemon)
 if(FRESHET_SANITIZE MATCHES fuzzer)
   add_subdirectory(fuzz)
 endif()
+freshet_test(engine FOLDERS daemon/engine daemon/settings LIBRARIES daemon)
+
+# The cases that need a real broker are a test of their own, so that they can be left out.
+freshet_test(log FOLDERS stream/log end_to_end LIBRARIES daemon ARGUMENTS --test-case-exclude=*OnKafka*)
+add_test(NAME broker COMMAND log_tests --test-case=*OnKafka*)
+add_dependencies(log_tests freshet)
+target_compile_definitions(log_tests PRIVATE FRESHET_BINARY="$<TARGET_FILE:freshet>")

@@ -1,0 +1,1 @@
+"""Runs real brokers and daemons on loopback, for the benchmark and the end-to-end tests."""
