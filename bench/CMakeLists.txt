@@ -5,3 +5,6 @@ foreach(source IN LISTS model_benchmarks)
   add_executable(bench_${name} EXCLUDE_FROM_ALL ${source})
   target_link_libraries(bench_${name} PRIVATE online_models)
 endforeach()
+
+add_executable(bench_pass_through EXCLUDE_FROM_ALL pass_through.cpp)
+target_link_libraries(bench_pass_through PRIVATE PkgConfig::RDKAFKA)

@@ -11,12 +11,25 @@ target_link_libraries(daemon
   PUBLIC online_models stream_input stream_log spdlog::spdlog
   PRIVATE Boost::url prometheus-cpp::core simdjson::simdjson)
 
+# The page's files become string constants.
+find_file(CHART_JS chart.min.js PATHS /usr/share/javascript/chart.js DOC "Chart.js 3 or 4, bundled" REQUIRED)
+set(assets "#pragma once\n")
+set(constants kPageHtml kPageCss kPageJs kChartsJs kChartLibrary)
+set(files web/page.html web/page.css web/page.js web/charts.js ${CHART_JS})
+foreach(constant file IN ZIP_LISTS constants files)
+  file(READ ${file} text)
+  string(APPEND assets "constexpr const char* ${constant} = R\"asset(${text})asset\";\n")
+endforeach()
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${files})
+file(CONFIGURE OUTPUT assets/web_assets.hpp CONTENT "@assets@" @ONLY)
+target_include_directories(daemon SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/assets)
+
 add_executable(freshet)
 freshet_sources(freshet cli)
 target_link_libraries(freshet PRIVATE daemon CLI11::CLI11)
 
 set_source_files_properties(cli/cpu_check.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
-if(FRESHET_NEEDS_AVX2)
+if(FRESHET_INSTRUCTION_SET)
   set_source_files_properties(cli/cpu_check.cpp PROPERTIES
     COMPILE_OPTIONS -march=x86-64 COMPILE_DEFINITIONS FRESHET_NEEDS_AVX2)
 endif()

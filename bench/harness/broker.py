@@ -54,6 +54,14 @@ class Kafka:
         self.admin.delete_topics([topic])[topic].result()
         until(lambda: not self.partitions(topic))
 
+    def size(self, topic: str) -> int:
+        """The offsets in use, over all partitions."""
+        consumer = Consumer({**self.settings, "group.id": "unused"})
+        return sum(
+            consumer.get_watermark_offsets(TopicPartition(topic, number))[1]
+            for number in self.partitions(topic)
+        )
+
     def producer(self, **properties: Any) -> Producer:
         return Producer(
             {**self.settings, "partitioner": "murmur2_random", "enable.idempotence": True, **properties}

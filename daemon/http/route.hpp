@@ -54,7 +54,6 @@ std::vector<Route> snapshot_routes();
 /// These are whole paths.
 std::vector<Route> user_routes();
 std::vector<Route> instance_routes();
-std::vector<Route> page_routes();
 
 /// A shard's figures and its progress with the inbox, from here or from its owner. It may block.
 Json figures_of(const Call& call, const engine::Shard& shard);

@@ -9,7 +9,7 @@ build_packages=(
   libfast-float-dev zlib1g-dev libcurl4-openssl-dev libcivetweb-dev libjs-chart.js
 )
 broker_packages=(openjdk-17-jre-headless maven)
-test_packages=(git curl openssl python3-venv prometheus chromium chromium-driver dpkg-dev file)
+test_packages=(git curl kcat openssl python3-venv prometheus chromium chromium-driver dpkg-dev file)
 lint_packages=(clang-format-19 clang-tidy-19 shellcheck python3-venv)
 
 need_packages() {

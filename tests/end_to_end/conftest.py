@@ -2,6 +2,7 @@ import os
 import uuid
 
 import pytest
+
 from harness.broker import Broker, Kafka
 from harness.daemon import Daemon
 

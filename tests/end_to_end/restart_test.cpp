@@ -18,8 +18,14 @@ namespace {
 class DaemonProcess {
  public:
   DaemonProcess(const std::string& name, const std::string& folder) {
-    std::vector<std::string> words{FRESHET_BINARY, "serve", "--brokers", test_brokers(), "--listen", address_, "--data-dir", folder,
-                                   "--set", "name=" + name, "--set", "cluster.session_timeout=2s", "--set", fmt::format(R"(models={{"ratings":{{"topics":"{}"}}}})", name)};
+    std::vector<std::string> words{
+        FRESHET_BINARY, "serve",
+        "--brokers",    test_brokers(),
+        "--listen",     address_,
+        "--data-dir",   folder,
+        "--set",        "name=" + name,
+        "--set",        "cluster.session_timeout=2s",
+        "--set",        fmt::format(R"(models={{"ratings":{{"topics":"{}"}}}})", name)};
     std::vector<char*> arguments(words.size() + 1);
     std::ranges::transform(words, arguments.begin(), [](std::string& word) { return word.data(); });
     REQUIRE(posix_spawn(&id_, FRESHET_BINARY, nullptr, nullptr, arguments.data(), environ) == 0);
@@ -41,7 +47,8 @@ class DaemonProcess {
   /// Null until it answers.
   [[nodiscard]] Json ask(const std::string& query) const {
     try {
-      const http::Response answer = http::Client(address_).send({"GET", "/v1/models/ratings/" + query}, std::chrono::seconds(10));
+      const http::Response answer =
+          http::Client(address_).send({"GET", "/v1/models/ratings/" + query}, std::chrono::seconds(10));
       return answer.status == 200 ? Json::parse(answer.body) : Json();
     } catch (const http::Unreachable&) {
       return {};
@@ -49,13 +56,15 @@ class DaemonProcess {
   }
 
   void await_events(int count) const {
-    for (const engine::Stopwatch waited; ask("stats")["events"] != count; std::this_thread::sleep_for(std::chrono::milliseconds(50)))
+    for (const engine::Stopwatch waited; ask("stats")["events"] != count;
+         std::this_thread::sleep_for(std::chrono::milliseconds(50)))
       REQUIRE(waited.seconds() < 120);
   }
 
   /// Queries may see one commit ahead, but a command is answered only once it is committed.
   void await_commit() const {
-    REQUIRE(http::Client(address_).send({"DELETE", "/v1/users/nobody"}, std::chrono::seconds(30)).status == 200);
+    REQUIRE(http::Client(address_).send({"DELETE", "/v1/users/nobody"}, std::chrono::seconds(30)).status ==
+            200);
   }
 
  private:
@@ -93,7 +102,8 @@ TEST_CASE("OnKafka, the daemon goes on where it stopped: after a clean stop, a k
 
   std::multiset<std::string> ids;
   engine::Scanner scanner(*log, {{name + ".ratings.predictions", 0}, 0});
-  while (const stream::Record* record = scanner.next()) ids.insert(Json::parse(record->value)["id"].get<std::string>());
+  while (const stream::Record* record = scanner.next())
+    ids.insert(Json::parse(record->value)["id"].get<std::string>());
   CHECK(ids.size() == sent);
   CHECK(std::ranges::adjacent_find(ids) == ids.end());
 }

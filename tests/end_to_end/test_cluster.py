@@ -1,5 +1,6 @@
 """Several instances on real brokers. ROUNDS=30 makes the long run."""
 
+import itertools
 import json
 import os
 import random
@@ -8,6 +9,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 from confluent_kafka import OFFSET_END
+
 from events import MAKERS, Load, answers, assert_once_each, made, settle
 from harness.broker import Kafka
 from harness.system import free_port, until
@@ -83,9 +85,8 @@ def test_a_follower_takes_over_from_a_lost_or_stopped_owner(kafka, new_daemon, n
             while stamps[-1] < time.time() - 0.5 or stamps[-1] < ended + 2:
                 stamps += [message.timestamp()[1] / 1000 for message in predictions.consume(10**6, 0.1)]
                 assert time.time() < ended + 120
-            print(
-                f"after a {ending}, predictions paused for {max(b - a for a, b in zip(stamps, stamps[1:], strict=False)):.2f} s"
-            )
+            pause = max(b - a for a, b in itertools.pairwise(stamps))
+            print(f"after a {ending}, predictions paused for {pause:.2f} s")
             owner.start()
             time.sleep(2)
     assert_once_each(kafka, daemons[0], "ratings", load.ids["ratings"])

@@ -2,6 +2,7 @@ import json
 import subprocess
 
 import pytest
+
 from events import made
 from harness.system import FRESHET
 

@@ -6,6 +6,7 @@ import threading
 import time
 
 import pytest
+
 from events import MAKERS, answers, made
 from harness.system import until
 

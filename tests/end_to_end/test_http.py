@@ -7,9 +7,10 @@ from concurrent.futures import ThreadPoolExecutor
 from urllib.parse import quote, urlencode
 
 import pytest
+from openapi_spec_validator import validate
+
 from events import MAKERS, answers, made
 from harness.system import ROOT, until
-from openapi_spec_validator import validate
 
 
 def test_events_come_as_an_object_an_array_or_lines(daemon):

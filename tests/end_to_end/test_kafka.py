@@ -6,6 +6,7 @@ import time
 import pytest
 from confluent_kafka import ConsumerGroupTopicPartitions, TopicPartition
 from confluent_kafka.admin import NewPartitions
+
 from events import MAKERS, made, settle
 from harness.system import ROOT, until
 

@@ -9,6 +9,7 @@ from confluent_kafka.admin import (
     ResourcePatternType,
     ResourceType,
 )
+
 from events import made, settle
 from harness.broker import Kafka
 from harness.system import free_port

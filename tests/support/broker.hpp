@@ -23,7 +23,9 @@ inline std::string test_brokers() {
     ~Broker() { control("stop"); }
 
     bool control(const char* verb) const {
-      return std::system(fmt::format("'{}/scripts/kafka' {} '{}' {}", FRESHET_SOURCE_DIR, verb, folder.path().string(), port).c_str()) == 0;
+      return std::system(fmt::format("'{}/scripts/kafka' {} '{}' {}", FRESHET_SOURCE_DIR, verb,
+                                     folder.path().string(), port)
+                             .c_str()) == 0;
     }
 
     ScratchFolder folder{std::filesystem::temp_directory_path()};

@@ -122,7 +122,8 @@ class MemoryLog : public stream::Log {
       std::vector<stream::Record>& records = records_[lane];
       records.clear();
       auto record = std::ranges::lower_bound(stored, next, {}, &MemoryCluster::Stored::offset);
-      for (auto count = log_.cluster_.random.below(8); count > 0 && record != stored.end(); --count, ++record) {
+      for (auto count = log_.cluster_.random.below(8); count > 0 && record != stored.end();
+           --count, ++record) {
         records.push_back({record->key, record->value, record->offset, record->timestamp_ms});
         next = record->offset + 1;
       }

@@ -9,7 +9,8 @@ struct RunningWorld : World {
   RunningWorld() { machine.start(spec); }
 
   void rate_many(int count) {
-    for (int i = 0; i < count; ++i) rate(fmt::format("u{}", i % 7), fmt::format("m{}", i), 1 + i % 5, cluster.now_ms + i);
+    for (int i = 0; i < count; ++i)
+      rate(fmt::format("u{}", i % 7), fmt::format("m{}", i), 1 + i % 5, cluster.now_ms + i);
     run();
   }
 
@@ -40,12 +41,17 @@ struct RunningWorld : World {
   Machine& machine = machines.front();
 };
 
-TEST_CASE_FIXTURE(RunningWorld, "a backlog is learned in event-time order, and an empty partition stalls nothing") {
-  for (int i = 0; i < 300; ++i) cluster.add({"ratings", i / 100}, "", fmt::format(R"({{"user":"u","item":"m{}","rating":3,"ts":{}}})", i, 1'700'000'000 + 3 * (i % 100) + i / 100));
+TEST_CASE_FIXTURE(RunningWorld,
+                  "a backlog is learned in event-time order, and an empty partition stalls nothing") {
+  for (int i = 0; i < 300; ++i)
+    cluster.add({"ratings", i / 100}, "",
+                fmt::format(R"({{"user":"u","item":"m{}","rating":3,"ts":{}}})", i,
+                            1'700'000'000 + 3 * (i % 100) + i / 100));
   run(600);
   const std::vector<Json> records = published(topics.predictions);
   CHECK(records.size() == 300);
-  CHECK(std::ranges::is_sorted(records, {}, [](const Json& record) { return record["ts"].get<std::int64_t>(); }));
+  CHECK(std::ranges::is_sorted(records, {},
+                               [](const Json& record) { return record["ts"].get<std::int64_t>(); }));
 }
 
 TEST_CASE_FIXTURE(RunningWorld, "poison is rejected with its cause, and changes nothing") {
@@ -57,7 +63,8 @@ TEST_CASE_FIXTURE(RunningWorld, "poison is rejected with its cause, and changes 
       rate(std::string(600, 'u'), "m", 3, cluster.now_ms),
       produce("u", R"({"user":"u","item":"m","rating":"NaN"})"),
       produce("u", R"({"user":"u","item":"m","rating":1e999})"),
-      produce("u", R"({"user":"u","item":"m","rating":3,"x":)" + std::string(100, '[') + std::string(100, ']') + "}"),
+      produce("u", R"({"user":"u","item":"m","rating":3,"x":)" + std::string(100, '[') +
+                       std::string(100, ']') + "}"),
       produce("u", R"({"user":"u","item":"m","rating":3,"x":")" + std::string(2'000'000, 'x') + "\"}"),
       produce("u", "\xff\xfe")};
   produce("u", "");
@@ -88,7 +95,8 @@ TEST_CASE_FIXTURE(RunningWorld, "an event at which three runs ended is rejected,
   source.hash = hash_bytes("ratings/0/");
   engine::Arrival arrival;
   arrival.source = &source;
-  for (int crash = 0; crash < 3; ++crash) CHECK(engine::CrashGuard(machine.folder.path() / "ratings.0.guard").enter(arrival));
+  for (int crash = 0; crash < 3; ++crash)
+    CHECK(engine::CrashGuard(machine.folder.path() / "ratings.0.guard").enter(arrival));
   for (int i = 0; i < 2; ++i) cluster.add({"ratings", 0}, "", R"({"user":"u","item":"m","rating":3})");
   run();
   CHECK(published(topics.rejected).at(0)["cause"] == "crash");

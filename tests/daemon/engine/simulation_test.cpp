@@ -21,7 +21,8 @@ class Simulation {
         fault_rate_(0.001 * (1 + random_.below(30))) {
     world_.cluster.random = Random(random_.next());
     for (Machine& machine : world_.machines) {
-      machine.options.snapshots = {.keep = 2, .interval_ms = 100 + random_.below(2000), .erase_within_ms = 2000};
+      machine.options.snapshots = {
+          .keep = 2, .interval_ms = 100 + random_.below(2000), .erase_within_ms = 2000};
       machine.log.hazard = [this, &machine] { strike(machine); };
     }
   }
@@ -110,7 +111,8 @@ class Simulation {
   void check_state(int shard) const {
     const engine::ShardState& first = world_.machines.front().state(shard);
     const std::string bytes = save_to_string(*first.model);
-    for (const Machine& machine : world_.machines) REQUIRE((save_to_string(*machine.state(shard).model) == bytes));
+    for (const Machine& machine : world_.machines)
+      REQUIRE((save_to_string(*machine.state(shard).model) == bytes));
     for (const std::string& user : keys_of(*first.model)) REQUIRE_FALSE(erased_.contains(user));
     if (with_orders_) return;
 
@@ -120,7 +122,8 @@ class Simulation {
     for (const Json& record : world_.published(world_.topics.predictions)) {
       const std::string user = record["user"];
       if (stream::partition_of(user, world_.spec->shards) != shard) continue;
-      unbroken->learn({user, record["item"].get<std::string>(), record["rating"], record["ts"], record["ts"]}, outbox);
+      unbroken->learn({user, record["item"].get<std::string>(), record["rating"], record["ts"], record["ts"]},
+                      outbox);
       REQUIRE(Json::parse(outbox[outbox.size() - 1].json)["predicted"] == record["predicted"]);
     }
     REQUIRE(first.progress.counts.learned == outbox.size());

@@ -135,7 +135,8 @@ struct World {
 
   [[nodiscard]] std::vector<Json> published(const std::string& topic) const {
     std::vector<Json> records;
-    for (const auto& stored : cluster.shelves.at({topic, 0}).records) records.push_back(Json::parse(stored.value));
+    for (const auto& stored : cluster.shelves.at({topic, 0}).records)
+      records.push_back(Json::parse(stored.value));
     return records;
   }
 

@@ -31,7 +31,8 @@ std::string complaint_about(const std::string& file_text) {
 TEST_CASE("by default there are three models, each on the topic of its name") {
   const Settings settings = settings_from("{}");
   REQUIRE(settings.models.size() == 3);
-  for (const char* name : {"ratings", "traffic", "plays"}) CHECK(settings.model(name)->topics == std::vector<std::string>{name});
+  for (const char* name : {"ratings", "traffic", "plays"})
+    CHECK(settings.model(name)->topics == std::vector<std::string>{name});
   CHECK(settings.http.url() == "http://127.0.0.1:8790");
 }
 
@@ -43,8 +44,10 @@ TEST_CASE("assignments beat variables, which beat the file") {
 }
 
 TEST_CASE("variables and assignments reach models and Kafka's properties") {
-  const Settings settings = settings_from("{}", {"", {{"FRESHET_MODELS_RATINGS_MAX_MEMORY", "2MB"}, {"FRESHET_KAFKA_PROPERTIES_SASL_USERNAME", "me"}},
-                                                 {"models.ratings.method=sgd", "kafka.properties.sasl.password=1e3", "models.plays=null"}});
+  const Settings settings = settings_from(
+      "{}", {"",
+             {{"FRESHET_MODELS_RATINGS_MAX_MEMORY", "2MB"}, {"FRESHET_KAFKA_PROPERTIES_SASL_USERNAME", "me"}},
+             {"models.ratings.method=sgd", "kafka.properties.sasl.password=1e3", "models.plays=null"}});
   CHECK(settings.models.size() == 2);
   CHECK(settings.model("ratings")->method == "sgd");
   CHECK(settings.model("ratings")->max_memory_bytes == 2'000'000);
@@ -54,7 +57,8 @@ TEST_CASE("variables and assignments reach models and Kafka's properties") {
 TEST_CASE("a secret may come from a file") {
   const testing::ScratchFolder folder;
   std::ofstream(folder.path() / "token") << "s3cret\r\n";
-  CHECK(settings_from(Json{{"http", {{"admin_token", {{"file", folder.path() / "token"}}}}}}.dump()).http.admin_token == "s3cret");
+  CHECK(settings_from(Json{{"http", {{"admin_token", {{"file", folder.path() / "token"}}}}}}.dump())
+            .http.admin_token == "s3cret");
 }
 
 TEST_CASE("a mistake is named, and no secret is repeated") {

@@ -46,7 +46,8 @@ Values read_to_end(stream::Log& log, const stream::Position& from) {
   Values values;
   REQUIRE(eventually([&] {
     const stream::Fetch fetch = reader->fetch(0);
-    for (const stream::Record& record : fetch.records) values.push_back(fmt::format("{}{}", record.key, record.value));
+    for (const stream::Record& record : fetch.records)
+      values.push_back(fmt::format("{}{}", record.key, record.value));
     if (fetch.lost) values.emplace_back("lost");
     return fetch.at_end || fetch.lost;
   }));
@@ -69,7 +70,8 @@ TEST_CASE_TEMPLATE_DEFINE("the log's contract", BackEnd, contract) {
   }
 
   SUBCASE("appended records are read in order, from any offset") {
-    CHECK(log.append(topic, {{{0, "k", "a"}, {1, "", "b"}, {0, "", "c"}}}) == std::map<int, std::int64_t>{{0, 1}, {1, 0}});
+    CHECK(log.append(topic, {{{0, "k", "a"}, {1, "", "b"}, {0, "", "c"}}}) ==
+          std::map<int, std::int64_t>{{0, 1}, {1, 0}});
     CHECK(log.extent(first).high == 2);
     CHECK(read_to_end(log, {first, 0}) == Values{"ka", "c"});
     CHECK(read_to_end(log, {first, 1}) == Values{"c"});
@@ -108,7 +110,8 @@ TEST_CASE_TEMPLATE_DEFINE("the log's contract", BackEnd, contract) {
   }
 }
 
-TEST_CASE_TEMPLATE_DEFINE("a lone member gets every partition, and a new round when it asks", BackEnd, membership) {
+TEST_CASE_TEMPLATE_DEFINE("a lone member gets every partition, and a new round when it asks", BackEnd,
+                          membership) {
   const BackEnd back_end;
   const std::string name = unique_name();
   back_end.log->ensure_topic(name, 2, Retention::until_trimmed);

@@ -1,0 +1,91 @@
+groups:
+  - name: freshet
+    rules:
+      # Followers repeat their owner's scores, which changes no mean.
+      - record: predictor:freshet_score:mean30m
+        expr: >
+          sum by (job, model, measure, predictor) (rate(freshet_score_total[30m]))
+          / sum by (job, model, measure, predictor) (rate(freshet_scored_predictions_total[30m]))
+
+      - alert: FreshetDown
+        expr: up{job="freshet"} == 0 or freshet_ready == 0
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }} does not answer queries"
+          action: Read its log. If it runs, GET /v1/instance says what it is waiting for.
+
+      - alert: FreshetModelStopped
+        expr: max by (job, model) (freshet_shard_stopped) == 1
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.model }} has stopped learning"
+          action: Run 'freshet query MODEL stats'. Its 'problem' names the cause and the way to go on.
+
+      - alert: FreshetLagging
+        expr: >
+          sum by (job, model) (freshet_input_lag_records)
+          > 1000 + 60 * sum by (job, model) (rate(freshet_events_total[5m]))
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.model }} is over a minute's work behind its input"
+          action: If commits are slow, look at the brokers. If the CPU is full, raise the model's 'shards'.
+
+      - alert: FreshetRejecting
+        expr: >
+          sum by (job, model) (rate(freshet_events_total{outcome="rejected"}[10m]))
+          > 0.01 * sum by (job, model) (rate(freshet_events_total{outcome!="skipped"}[10m]))
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.model }} rejects over 1% of its events"
+          action: Run 'freshet inspect MODEL' for the reasons. The events are kept in the model's rejected topic.
+
+      - alert: FreshetSilent
+        expr: >
+          sum by (job, model) (rate(freshet_events_total{outcome="learned"}[30m])) == 0
+          and sum by (job, model) (increase(freshet_events_total{outcome="learned"}[1d])) > 1000
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.model }} was busy, but has learned nothing for half an hour"
+          action: Check the producers of its topics, and whether its 'where' setting still matches their events.
+
+      - alert: FreshetSnapshotStale
+        expr: >
+          max by (job, model) (freshet_snapshot_age_seconds) > 3 * 3600
+          and sum by (job, model) (rate(freshet_events_total{outcome="learned"}[10m])) > 0
+          or sum by (job, model) (increase(freshet_snapshot_failures_total[30m])) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.model }} has no fresh snapshot, so its journal and its recovery time grow"
+          action: The owner's log says why. Most often the data folder is full, or the right to trim topics is missing.
+
+      - alert: FreshetWorseThanBaseline
+        expr: >
+          (
+            max by (job, model, measure) (predictor:freshet_score:mean30m{predictor="model", measure=~"squared_error|scaled_error"})
+            > 1.05 * min by (job, model, measure) (predictor:freshet_score:mean30m{predictor!="model"})
+          or
+            1.05 * max by (job, model, measure) (predictor:freshet_score:mean30m{predictor="model", measure="hit_at_10"})
+            < max by (job, model, measure) (predictor:freshet_score:mean30m{predictor!="model"})
+          )
+          and sum by (job, model, measure) (increase(freshet_scored_predictions_total{predictor="model"}[30m])) > 500
+        for: 30m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.model }} predicts worse than a simple baseline"
+          action: Look for a change in the input or for evictions. To undo bad input, run 'freshet snapshot restore'.
+
+      - alert: FreshetTrafficAnomaly
+        # A difference, since a rollback lowers the count and increase() would read that as a burst.
+        expr: >
+          max by (job, model, shard) (freshet_anomalies_total)
+          > max by (job, model, shard) (freshet_anomalies_total offset 5m)
+        labels: {severity: warning}
+        annotations:
+          summary: "A series of {{ $labels.model }} is far outside its forecast"
+          action: Run 'freshet query MODEL series' to see which, and check the service that it measures.

@@ -1,0 +1,79 @@
+# For 'promtool test rules'. Each case has a sick model, whose alert must fire, and a well one.
+rule_files: [../../config/prometheus/rules.yml]
+evaluation_interval: 1m
+
+tests:
+  - interval: 1m
+    input_series:
+      - {series: 'up{job="freshet",instance="sick"}', values: 0x60}
+      - {series: 'up{job="freshet",instance="well"}', values: 1x60}
+    promql_expr_test:
+      - &fires
+        expr: count by (alertname) (ALERTS{alertstate="firing",model!="well",instance!="well"}) unless on () ALERTS{model="well"} unless on () ALERTS{instance="well"}
+        eval_time: 50m
+        exp_samples: [{labels: '{alertname="FreshetDown"}', value: 1}]
+
+  - interval: 1m
+    input_series:
+      - {series: 'freshet_shard_stopped{model="sick"}', values: 1x60}
+      - {series: 'freshet_shard_stopped{model="well"}', values: 0x60}
+    promql_expr_test:
+      - {<<: *fires, exp_samples: [{labels: '{alertname="FreshetModelStopped"}', value: 1}]}
+
+  - interval: 1m
+    input_series:
+      - {series: 'freshet_input_lag_records{model="sick"}', values: 50000x60}
+      - {series: 'freshet_events_total{model="sick",outcome="learned"}', values: 0+6000x60}
+      - {series: 'freshet_input_lag_records{model="well"}', values: 50000x60}
+      - {series: 'freshet_events_total{model="well",outcome="learned"}', values: 0+600000x60}
+    promql_expr_test:
+      - {<<: *fires, exp_samples: [{labels: '{alertname="FreshetLagging"}', value: 1}]}
+
+  - interval: 1m
+    input_series:
+      - {series: 'freshet_events_total{model="sick",outcome="learned"}', values: 0+1000x60}
+      - {series: 'freshet_events_total{model="sick",outcome="rejected"}', values: 0+50x60}
+      - {series: 'freshet_events_total{model="well",outcome="learned"}', values: 0+1000x60}
+      - {series: 'freshet_events_total{model="well",outcome="rejected"}', values: 0+1x60}
+    promql_expr_test:
+      - {<<: *fires, exp_samples: [{labels: '{alertname="FreshetRejecting"}', value: 1}]}
+
+  - interval: 1m
+    input_series:
+      - {series: 'freshet_events_total{model="sick",outcome="learned"}', values: 0+1000x5 5000x55}
+      - {series: 'freshet_events_total{model="well",outcome="learned"}', values: 0x60}
+    promql_expr_test:
+      - {<<: *fires, exp_samples: [{labels: '{alertname="FreshetSilent"}', value: 1}]}
+
+  - interval: 1m
+    input_series:
+      - {series: 'freshet_snapshot_age_seconds{model="sick"}', values: 20000+60x60}
+      - {series: 'freshet_events_total{model="sick",outcome="learned"}', values: 0+1000x60}
+      - {series: 'freshet_snapshot_age_seconds{model="well"}', values: 20000+60x60}
+      - {series: 'freshet_events_total{model="well",outcome="learned"}', values: 7x60}
+    promql_expr_test:
+      - {<<: *fires, exp_samples: [{labels: '{alertname="FreshetSnapshotStale"}', value: 1}]}
+
+  - interval: 1m
+    input_series:
+      - {series: 'freshet_score_total{model="sick",measure="squared_error",predictor="model"}', values: 0+120x60}
+      - {series: 'freshet_score_total{model="sick",measure="squared_error",predictor="mean"}', values: 0+100x60}
+      - {series: 'freshet_scored_predictions_total{model="sick",measure="squared_error",predictor="model"}', values: 0+100x60}
+      - {series: 'freshet_scored_predictions_total{model="sick",measure="squared_error",predictor="mean"}', values: 0+100x60}
+      - {series: 'freshet_score_total{model="deaf",measure="hit_at_10",predictor="model"}', values: 0+10x60}
+      - {series: 'freshet_score_total{model="deaf",measure="hit_at_10",predictor="markov"}', values: 0+20x60}
+      - {series: 'freshet_scored_predictions_total{model="deaf",measure="hit_at_10",predictor="model"}', values: 0+100x60}
+      - {series: 'freshet_scored_predictions_total{model="deaf",measure="hit_at_10",predictor="markov"}', values: 0+100x60}
+      - {series: 'freshet_score_total{model="well",measure="hit_at_10",predictor="model"}', values: 0+30x60}
+      - {series: 'freshet_score_total{model="well",measure="hit_at_10",predictor="markov"}', values: 0+20x60}
+      - {series: 'freshet_scored_predictions_total{model="well",measure="hit_at_10",predictor="model"}', values: 0+100x60}
+      - {series: 'freshet_scored_predictions_total{model="well",measure="hit_at_10",predictor="markov"}', values: 0+100x60}
+    promql_expr_test:
+      - {<<: *fires, exp_samples: [{labels: '{alertname="FreshetWorseThanBaseline"}', value: 2}]}
+
+  - interval: 1m
+    input_series:
+      - {series: 'freshet_anomalies_total{model="sick"}', values: 3x48 4x12}
+      - {series: 'freshet_anomalies_total{model="well"}', values: 9x48 4x12}
+    promql_expr_test:
+      - {<<: *fires, exp_samples: [{labels: '{alertname="FreshetTrafficAnomaly"}', value: 1}]}
