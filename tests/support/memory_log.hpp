@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <deque>
+#include <utility>
 
 #include "online_models/core/random.hpp"
 #include "stream/log.hpp"

@@ -80,7 +80,7 @@ TEST_CASE_FIXTURE(RunningWorld, "poison is rejected with its cause, and changes 
 }
 
 TEST_CASE_FIXTURE(RunningWorld, "a repeated event_id is dropped, also after a crash") {
-  for (int round = 0; round < 2; ++round) {
+  for (int life = 0; life < 2; ++life) {
     produce("u", R"({"user":"u","item":"m","rating":3,"event_id":"e1"})");
     run();
     CHECK(learned() == 1);
