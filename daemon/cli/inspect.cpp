@@ -109,7 +109,7 @@ class Inspection {
     } else {
       print_line(text_);
     }
-    if (learned() == 0) throw std::runtime_error("no usable event");
+    if (learned() == 0) throw std::runtime_error("no usable event: " + main_obstacle());
   }
 
  private:
@@ -126,6 +126,15 @@ class Inspection {
     std::uint64_t sum = 0;
     for (const auto& [cause, tally] : tallies) sum += tally.count;
     return sum;
+  }
+
+  /// The first reason given for the commonest cause.
+  [[nodiscard]] std::string main_obstacle() const {
+    const Tallies& tallies = rejected_.empty() ? skipped_ : rejected_;
+    const auto commonest =
+        std::ranges::max_element(tallies, {}, [](auto& each) { return each.second.count; });
+    if (commonest == tallies.end()) return "the input has no rows";
+    return fmt::format("{}: {}", commonest->second.places.front(), commonest->second.reasons.front());
   }
 
   template <class Place>

@@ -16,7 +16,8 @@ std::optional<Rejection> TrafficModel::check(const Event& event) const {
   if (settings_->aggregate != Aggregate::count) {
     if (std::isnan(event.value)) {
       return Rejection{"value",
-                       R"(the event has no value; to count events, set 'aggregate' to "count" and a 'step')"};
+                       "the event has no value; name it in input.fields.value, or to count events, set "
+                       R"('aggregate' to "count" and a 'step')"};
     }
     if (std::abs(event.value) > kLargestValue) {
       return Rejection{"range",
@@ -54,7 +55,8 @@ std::optional<Rejection> TrafficModel::check_sample(Index index, std::int64_t ts
   }
   if (ahead > 0 || !cadence.crowded()) return std::nullopt;
   return Rejection{"shared_slot",
-                   "this series' events keep sharing slots; to gather them, set 'step' and 'aggregate'"};
+                   "this series' events keep sharing slots; to gather them, set 'step' and 'aggregate', "
+                   "or if they are several series, input.fields.series"};
 }
 
 void TrafficModel::prefetch(const Event& event) const { ids_.prefetch(event.key); }
