@@ -49,10 +49,16 @@ const Observation& Forecasters::learn(Index index, std::int64_t slot, std::int64
   const History values(ring, series.oldest);
 
   Recent& now = series.now;
+  if (value < 0) now.has_been_negative = 1;
+  if (value != std::rint(value)) now.has_had_fraction = 1;
   double believed_level = series.newest_level = to_scale(value, series.scale);
   if (series.count > 1) {
     const double error = series.newest_level - series.expected_level;
-    const auto verdict = now.alarm.judge(error, series.expected_reach, value == values.ago(1).value);
+    // A handful more than forecast is within chance for any count, however rare its events have been.
+    constexpr double kHandful = 4.5;
+    const bool handful = error > 0 && now.has_had_fraction == 0 && value - seen.expected.value < kHandful;
+    const auto verdict = now.alarm.judge(error, series.expected_reach,
+                                         {.unchanged = value == values.ago(1).value, .excused = handful});
     if (series.expected_ahead == 1)
       now.spread.learn(error, now.spread.mean_error(), coverage_, kOneStepGains);
     if (verdict.anomaly) {
@@ -61,8 +67,7 @@ const Observation& Forecasters::learn(Index index, std::int64_t slot, std::int64
     }
     if (verdict.believed_error != error) believed_level = series.expected_level + verdict.believed_error;
   }
-  if (value < 0) now.has_been_negative = 1;
-  if (value != std::rint(value)) now.has_had_fraction = 1;
+
   if (settings_->method != Method::exponential_decay) now.window.learn(values, settings_->window);
   now.decay.learn(values, settings_->alpha);
   if (series.grid.step().known()) learn_on_grid(index, series, value, believed_level, corrects);
@@ -136,8 +141,11 @@ void Forecasters::close_slot(Index index, const Series& series) {
 void Forecasters::learn_on_grid(Index index, Series& series, double value, double believed_level,
                                 bool corrects) {
   const Position position = series.grid.position(series.slot, settings_->zone);
-  slot_values_.put(index, position.wall_slot, value);
-  if (regresses()) autoregressions_.learn(index, slot_values_.view(index), corrects, *settings_);
+  if (regresses()) {
+    autoregressions_.learn(index, slot_values_, position.wall_slot, value, corrects, *settings_);
+  } else {
+    slot_values_.put(index, position.wall_slot, value);
+  }
   if (is_automatic()) automatic_.observe(index, position, believed_level, corrects);
 }
 
@@ -155,11 +163,11 @@ void Forecasters::regrid(Index index, const Grid& grid) {
   Series& series = series_.write(index);
   series.grid = grid;
   const Seasons seasons = seasons_for(grid.step(), settings_->seasons);
-  const std::int64_t season = seasons[0] > 0 && seasons[0] <= kLongestHorizon ? std::llround(seasons[0]) : 1;
+  const std::int64_t season =
+      seasons.shorter > 0 && seasons.shorter <= kLongestHorizon ? std::llround(seasons.shorter) : 1;
   const std::int64_t longest_lag = regresses() ? autoregressions_.restart(index, *settings_, seasons) : 0;
   slot_values_.restart(index, static_cast<std::size_t>(std::max(season, longest_lag) + 1), season);
-  if (is_automatic())
-    automatic_.restart(index, seasons, settings_->seasons ? 0 : season_in_steps({kHourMs}, grid.step()));
+  if (is_automatic()) automatic_.restart(index, seasons);
   calibrations_.clear(index);
 
   const History values = history(index);

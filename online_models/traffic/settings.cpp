@@ -85,7 +85,7 @@ Settings Settings::read(SettingsReader& reader) {
   settings.window = static_cast<std::uint32_t>(reader.integer("window", 12, 1, kMostValuesKept));
   settings.alpha = reader.number("alpha", 0.3, 0, 1);
   settings.lags = read_lags(reader);
-  settings.forgetting = reader.number("forgetting", 0.9995, 0.5, 1);
+  settings.forgetting = reader.number("forgetting", 0.9999, 0.5, 1);
   read_timing(reader, settings);
   settings.publish_steps = reader.integer("publish_steps", 1, 0, kLongestHorizon);
   settings.interval = reader.number("interval", 0.9, 0.5, 0.999);

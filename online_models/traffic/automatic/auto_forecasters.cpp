@@ -18,9 +18,9 @@ constexpr Habits kBandHabits{0.998, 30, 0.003F, 3};
 
 }  // namespace
 
-void AutoForecasters::restart(Index index, const Seasons& seasons, double hour) {
+void AutoForecasters::restart(Index index, const Seasons& seasons) {
   clear(index);
-  bins_.resize(index, presents_.write(index).now.past.choose_seasons(seasons, hour));
+  bins_.resize(index, presents_.write(index).now.past.choose_seasons(seasons));
 }
 
 void AutoForecasters::clear(Index index) {

@@ -14,8 +14,7 @@ namespace freshet::traffic {
 /// slot begins, `close_slot` and the probes.
 class AutoForecasters {
  public:
-  /// `hour` is an hour in steps, or 0 if that is no season.
-  void restart(Index index, const Seasons& seasons, double hour);
+  void restart(Index index, const Seasons& seasons);
   void clear(Index index);
 
   void observe(Index index, Position position, double level, bool corrects);

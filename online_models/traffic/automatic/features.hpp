@@ -26,8 +26,8 @@ enum SimpleForecast : std::uint8_t {
 /// draws from that. Starts as zero bytes.
 class Past {
  public:
-  /// Returns how many bins it needs. `hour` is an hour in steps, or 0 if that is no season.
-  std::size_t choose_seasons(const Seasons& lengths, double hour);
+  /// Returns how many bins it needs.
+  std::size_t choose_seasons(const Seasons& lengths);
 
   /// Call it before `learn` for a new slot.
   void enter(std::int64_t wall_slot, std::span<SeasonBin> bins);

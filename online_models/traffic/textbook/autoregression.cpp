@@ -10,8 +10,8 @@ namespace {
 std::size_t factorisation_size(std::size_t lags) { return lags * (lags + 3) / 2; }
 
 std::vector<std::int32_t> usual_lags(const Seasons& seasons) {
-  std::vector<std::int32_t> lags{1, 2, 3, 4, 5, 6};
-  for (const double season : seasons) {
+  std::vector<std::int32_t> lags{1, 2, 3, 4};
+  for (const double season : {seasons.hour, seasons.shorter, seasons.longer}) {
     if (season > kLongestHorizon) continue;
     for (const std::int64_t lag : {std::llround(season), std::llround(season) + 1}) {
       if (lag > lags.back()) lags.push_back(static_cast<std::int32_t>(lag));
@@ -64,19 +64,37 @@ std::int64_t Autoregressions::restart(Index index, const Settings& settings, con
   return std::ranges::max(lags);
 }
 
-void Autoregressions::learn(Index index, SlotValues::View values, bool corrects, const Settings& settings) {
+/// With forecasts, if it is short. SlotValues fills a longer one from the season before.
+void Autoregressions::fill_gap(Index index, SlotValues& all_values, std::int64_t wall_slot) const {
+  constexpr std::int64_t kLongestGap = 48;
+  const std::int64_t first = all_values.view(index).newest_slot() + 1;
+  if (wall_slot - first > kLongestGap) return;
+  Path path(*this, index, all_values.view(index));
+  std::array<double, kLongestGap> fills{};
+  for (std::int64_t slot = first; slot < wall_slot; ++slot) fills[slot - first] = path.at(slot);
+  for (std::int64_t slot = first; slot < wall_slot; ++slot) all_values.put(index, slot, fills[slot - first]);
+}
+
+void Autoregressions::learn(Index index, SlotValues& all_values, std::int64_t wall_slot, double value,
+                            bool corrects, const Settings& settings) {
   // Keeps lags that move as one, as on a constant series, from being told apart by rounding error.
   constexpr double kLeastRelativeScale = 1e-20;
   constexpr double kMeanSquareGain = 0.01;
   Head& head = heads_.write(index);
-  if (!corrects) head.current ^= 1U;
+  const SlotValues::View before = all_values.view(index);
+  if (!corrects) {
+    head.follows_gap = before.reaches(0) && wall_slot > before.newest_slot() + 1 ? 1 : 0;
+    if (head.follows_gap != 0) fill_gap(index, all_values, wall_slot);
+    head.current ^= 1U;
+  }
+  all_values.put(index, wall_slot, value);
+  const SlotValues::View values = all_values.view(index);
   const std::size_t count = head.lag_count;
   const auto numbers = numbers_.write(index);
   const double* last = &numbers[count + (head.current ^ 1U) * factorisation_size(count)];
   double* next = &numbers[count + head.current * factorisation_size(count)];
   Summary& summary = head.summaries[head.current] = head.summaries[head.current ^ 1U];
 
-  const double value = values.ago(0);
   const bool first = summary.rows == 0 && !values.reaches(1);
   summary.lowest = first ? value : std::min(summary.lowest, value);
   summary.highest = first ? value : std::max(summary.highest, value);
@@ -84,14 +102,19 @@ void Autoregressions::learn(Index index, SlotValues::View values, bool corrects,
 
   // The usual lags do not wait a week to start: the value before stands in for one that is out of reach.
   const auto lags = std::span(head.lags).first(count);
-  if (!values.reaches(settings.lags.empty() ? 1 : std::ranges::max(lags))) {
+  if (head.follows_gap != 0 || !values.reaches(settings.lags.empty() ? 1 : std::ranges::max(lags))) {
     std::copy_n(last, factorisation_size(count), next);
     return;
   }
   std::array<double, kMostLags + 1> row;
   for (std::size_t k = 0; k < count; ++k) row[k] = values.ago(values.reaches(lags[k]) ? lags[k] : 1);
   row[count] = value;
-  const double least_scale = kLeastRelativeScale * summary.mean_square + kNegligible * kNegligible;
+  const double change = value - values.ago(1);
+  approach(summary.mean_square_change, change * change, settling_gain(summary.rows + 1, kMeanSquareGain));
+  // The usual lags are alike until their season has passed, and one value must not then decide their weights.
+  constexpr double kLeastChangesPerLag = 10;
+  const double caution = settings.lags.empty() ? kLeastChangesPerLag * summary.mean_square_change : 0;
+  const double least_scale = caution + kLeastRelativeScale * summary.mean_square + kNegligible * kNegligible;
   rotate_in(std::span(row).first(count + 1), last, next, settings.forgetting, least_scale);
   back_substitute(next, numbers.first(count));
   ++summary.rows;

@@ -34,8 +34,9 @@ class Autoregressions {
 
   /// Returns the longest lag.
   std::int64_t restart(Index index, const Settings& settings, const Seasons& seasons);
-  /// Fits the newest of `values`: in place of the last one fitted, if it `corrects` that.
-  void learn(Index index, SlotValues::View values, bool corrects, const Settings& settings);
+  /// Puts `value` among `all_values` and fits it: in place of the last one fitted, if it `corrects` that.
+  void learn(Index index, SlotValues& all_values, std::int64_t wall_slot, double value, bool corrects,
+             const Settings& settings);
 
   void clear(Index index);
   [[nodiscard]] std::size_t bytes(std::size_t series) const {
@@ -47,16 +48,20 @@ class Autoregressions {
   struct Summary {
     double rows;
     double mean_square;
+    double mean_square_change;
     double lowest;
     double highest;
   };
   /// Each fit is written beside the one before it, from which a correction starts again.
   struct Head {
     std::uint32_t lag_count;
-    std::uint32_t current;
+    std::uint16_t current;
+    std::uint16_t follows_gap;
     std::array<Summary, 2> summaries;
     std::array<std::int32_t, kMostLags> lags;
   };
+
+  void fill_gap(Index index, SlotValues& all_values, std::int64_t wall_slot) const;
 
   Rows<Head> heads_;
   Lists<double> numbers_;  // The weights, and then two factorisations.

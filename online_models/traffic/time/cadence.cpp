@@ -8,8 +8,7 @@ namespace {
 
 /// Until it has had this many timestamps, a series takes whichever step fits best.
 constexpr std::uint64_t kTimesToSettle = kGapsForInference + 1;
-/// A series takes a coarser step only after this many samples in a row have skipped slots.
-constexpr std::int32_t kSkipsToCoarsen = 32;
+constexpr std::int32_t kMostSkipsToCoarsen = 256;
 
 }  // namespace
 
@@ -26,12 +25,20 @@ std::int64_t Cadence::note(std::int64_t ts_ms, std::int64_t ahead, std::int64_t 
     if (times_ > 0) gaps_ms_[(times_ - 1) % kGapsForInference] = ts_ms - newest_ms_;
     ++times_;
     newest_ms_ = ts_ms;
-    skips_in_a_row_ = ahead > 1 ? std::min(skips_in_a_row_ + 1, kSkipsToCoarsen) : 0;
+    skips_in_a_row_ = ahead > 1 ? std::min(skips_in_a_row_ + 1, kMostSkipsToCoarsen) : 0;
   }
-  const bool misfit = ahead == 0 || std::abs(offset_ms) > step.ms / 4 || skips_in_a_row_ == kSkipsToCoarsen;
+  const bool misfit = ahead == 0 || std::abs(offset_ms) > step.ms / 4 || keeps_skipping();
   in_doubt_ = later && times_ > 1 && (misfit || times_ <= kTimesToSettle) ? 1 : 0;
   crowding_ = ahead == 0 ? crowding_ + kSlotsPerShare : std::max(crowding_ - 1, 0);
   return ahead == 0 ? 0 : follow(offset_ms, step);
+}
+
+/// A new step costs most of what was learned, so an older series waits longer before it takes a coarser one.
+bool Cadence::keeps_skipping() const {
+  constexpr std::uint64_t kLeastSkips = 32;
+  constexpr std::uint64_t kTimesPerSkip = 32;
+  return std::cmp_greater_equal(
+      skips_in_a_row_, std::clamp<std::uint64_t>(times_ / kTimesPerSkip, kLeastSkips, kMostSkipsToCoarsen));
 }
 
 std::int64_t Cadence::follow(std::int64_t offset_ms, Step step) {
@@ -55,7 +62,7 @@ std::optional<Grid> Cadence::review(Step step, const Zone& zone) {
   const InferredStep found = infer_step(std::span(gaps_ms_).first(std::min(times_ - 1, kGapsForInference)));
   if (found.step == step) return std::nullopt;
   const bool finer = 4 * found.step.ms <= 3 * step.ms;
-  const bool coarser = 3 * found.step.ms >= 4 * step.ms && skips_in_a_row_ == kSkipsToCoarsen;
+  const bool coarser = 3 * found.step.ms >= 4 * step.ms && keeps_skipping();
   if (times_ > kTimesToSettle && !(found.regular && (finer || coarser))) return std::nullopt;
   if (found.regular && times_ > kTimesToSettle) crowding_ = 0;
   last_offset_ms_ = mean_offset_ms_ = skips_in_a_row_ = 0;

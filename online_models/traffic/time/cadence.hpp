@@ -28,6 +28,7 @@ class Cadence {
   static constexpr std::int32_t kSlotsPerShare = 4;
   static constexpr std::int32_t kCrowdedAfter = 12;
 
+  [[nodiscard]] bool keeps_skipping() const;
   std::int64_t follow(std::int64_t offset_ms, Step step);
 
   std::int64_t newest_ms_;
