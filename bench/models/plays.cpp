@@ -5,9 +5,9 @@
 
 #include <fmt/core.h>
 
-#include <ctime>
 #include <nlohmann/json.hpp>
 
+#include "bench/models/timing.hpp"
 #include "online_models/core/outbox.hpp"
 #include "online_models/core/page.hpp"
 #include "online_models/core/random.hpp"
@@ -23,22 +23,6 @@ constexpr std::uint64_t kWarmUpPlaysPerSong = 3;
 constexpr std::size_t kBatch = 1000;
 constexpr std::size_t kTimedBatches = 300;
 constexpr std::size_t kPrefetchDistance = 4;
-
-double cpu_us() {
-  timespec now{};
-  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
-  return 1e6 * static_cast<double>(now.tv_sec) + 1e-3 * static_cast<double>(now.tv_nsec);
-}
-
-void print(const Json& line) {
-  fmt::print("{}\n", line.dump());
-  std::fflush(stdout);
-}
-
-double percentile(std::vector<double> values, double share) {
-  std::ranges::sort(values);
-  return std::round(100 * values[static_cast<std::size_t>(share * (values.size() - 1))]) / 100;
-}
 
 /// A model that has met every song, and then learned from made-up plays.
 class Station {

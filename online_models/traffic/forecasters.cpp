@@ -25,7 +25,6 @@ void Forecasters::prefetch(Index index) const {
 }
 
 const Observation& Forecasters::learn(Index index, std::int64_t slot, std::int64_t ts_ms, double value) {
-  constexpr Spread::Gains kOneStepGains{0.05, 0.1F};
   Series& series = series_.write(index);
   const bool corrects = series.count > 0 && slot == series.slot;
   Observation seen{.ts_ms = ts_ms, .anomaly = 0, .value = value, .expected = {}};
@@ -51,37 +50,39 @@ const Observation& Forecasters::learn(Index index, std::int64_t slot, std::int64
   Recent& now = series.now;
   if (value < 0) now.has_been_negative = 1;
   if (value != std::rint(value)) now.has_had_fraction = 1;
-  double believed_level = series.newest_level = to_scale(value, series.scale);
-  if (series.count > 1) {
-    const double error = series.newest_level - series.expected_level;
-    // A handful more than forecast is within chance for any count, however rare its events have been.
-    constexpr double kHandful = 4.5;
-    const bool handful = error > 0 && now.has_had_fraction == 0 && value - seen.expected.value < kHandful;
-    const auto verdict = now.alarm.judge(error, series.expected_reach,
-                                         {.unchanged = value == values.ago(1).value, .excused = handful});
-    if (series.expected_ahead == 1)
-      now.spread.learn(error, now.spread.mean_error(), coverage_, kOneStepGains);
-    if (verdict.anomaly) {
-      stored.anomaly = 1;
-      ++anomalies_;
-    }
-    if (verdict.believed_error != error) believed_level = series.expected_level + verdict.believed_error;
-  }
-
+  series.newest_level = series.believed_level = to_scale(value, series.scale);
+  if (series.count > 1) judge(series, stored, values.ago(1).value);
   if (settings_->method != Method::exponential_decay) now.window.learn(values, settings_->window);
   now.decay.learn(values, settings_->alpha);
-  if (series.grid.step().known()) learn_on_grid(index, series, value, believed_level, corrects);
+  if (series.grid.step().known()) learn_on_grid(index, series, value, corrects);
 
   // The scale can change only while the history still holds all that would have to be learned again.
   if (value < 0 && series.scale == Scale::root && series.count == values.size()) {
     series.scale = Scale::linear;
     now.spread = series.before_newest.spread = {};
     now.alarm = series.before_newest.alarm = {};
-    series.newest_level = series.expected_level = value;
+    series.newest_level = series.believed_level = series.expected_level = value;
     if (series.grid.step().known()) regrid(index, series.grid);
   }
   forecast_next(index, series);
   return stored;
+}
+
+/// Decides whether the newest value is an anomaly and how much of it to believe, and calibrates by that.
+void Forecasters::judge(Series& series, Observation& seen, double value_before) {
+  constexpr Spread::Gains kOneStepGains{0.05, 0.1F};
+  constexpr double kHandful = 4.5;
+  Recent& now = series.now;
+  const double error = series.newest_level - series.expected_level;
+  const bool handful = now.has_had_fraction == 0 && std::abs(seen.value - seen.expected.value) < kHandful;
+  const auto verdict = now.alarm.judge(error, series.expected_reach,
+                                       {.unchanged = seen.value == value_before, .handful = handful});
+  if (verdict.believed_error != error) series.believed_level = series.expected_level + verdict.believed_error;
+  if (series.expected_ahead == 1)
+    now.spread.learn(verdict.believed_error, now.spread.mean_error(), coverage_, kOneStepGains);
+  if (!verdict.anomaly) return;
+  seen.anomaly = 1;
+  ++anomalies_;
 }
 
 /// Scores what was forecast for a new slot, and closes the one before.
@@ -119,7 +120,7 @@ void Forecasters::close_slot(Index index, const Series& series) {
   Calibration& calibration = calibrations_.write(index);
   Outlook outlook(*this, index);
   const auto resolve = [&](ProbePlace place) {
-    return calibration.resolve(place, series.slot, series.newest_level, coverage_);
+    return calibration.resolve(place, series.slot, series.believed_level, coverage_);
   };
   if (is_automatic()) {
     automatic_.close_slot(index);
@@ -138,15 +139,14 @@ void Forecasters::close_slot(Index index, const Series& series) {
   });
 }
 
-void Forecasters::learn_on_grid(Index index, Series& series, double value, double believed_level,
-                                bool corrects) {
+void Forecasters::learn_on_grid(Index index, Series& series, double value, bool corrects) {
   const Position position = series.grid.position(series.slot, settings_->zone);
   if (regresses()) {
     autoregressions_.learn(index, slot_values_, position.wall_slot, value, corrects, *settings_);
   } else {
     slot_values_.put(index, position.wall_slot, value);
   }
-  if (is_automatic()) automatic_.observe(index, position, believed_level, corrects);
+  if (is_automatic()) automatic_.observe(index, position, series.believed_level, corrects);
 }
 
 void Forecasters::forecast_next(Index index, Series& series) {
@@ -182,7 +182,8 @@ void Forecasters::regrid(Index index, const Grid& grid) {
     series.newest_level = to_scale(seen.value, series.scale);
     const double believed =
         seen.anomaly != 0 ? std::clamp(seen.value, seen.expected.lower, seen.expected.upper) : seen.value;
-    learn_on_grid(index, series, seen.value, to_scale(believed, series.scale), corrects);
+    series.believed_level = to_scale(believed, series.scale);
+    learn_on_grid(index, series, seen.value, corrects);
     forecast_next(index, series);
   }
 }

@@ -92,7 +92,8 @@ class Forecasters {
     std::int64_t slot;
     std::uint64_t count;
     Point next;
-    double newest_level;  // On `scale`, as are the next two.
+    double newest_level;  // On `scale`, as are the next three.
+    double believed_level;
     double expected_level;
     Reach expected_reach;
     std::int64_t expected_ahead;
@@ -108,8 +109,9 @@ class Forecasters {
   }
 
   Point open_slot(Index index, Series& series, std::int64_t ahead, double value);
+  void judge(Series& series, Observation& seen, double value_before);
   void close_slot(Index index, const Series& series);
-  void learn_on_grid(Index index, Series& series, double value, double believed_level, bool corrects);
+  void learn_on_grid(Index index, Series& series, double value, bool corrects);
   void forecast_next(Index index, Series& series);
 
   std::shared_ptr<const Settings> settings_;

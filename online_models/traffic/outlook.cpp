@@ -50,6 +50,9 @@ Point Forecasters::Outlook::point(double value, std::int64_t ahead) const {
   const Reach sides = reach(level, ahead);
   Point point{value, std::clamp(from_scale(level - sides.below, series_.scale), floor, value),
               std::max(from_scale(level + sides.above, series_.scale), value)};
+  if (all_.is_automatic() && series_.now.has_had_fraction == 0) {
+    return {value, std::ceil(point.lower), std::floor(point.upper)};
+  }
   // Further digits of a wide interval mean nothing, and are slow to write.
   if (point.upper - point.lower >= 1) {
     if (all_.is_automatic()) point.value = std::rint(value * kThousandths) / kThousandths;

@@ -10,7 +10,7 @@ class Alarm {
  public:
   struct Circumstances {
     bool unchanged;  ///< The value equals the one before.
-    bool excused;    ///< It is no anomaly, whatever its error.
+    bool handful;    ///< It is a count, and differs from its forecast by very few.
   };
   struct Verdict {
     bool anomaly;
@@ -33,7 +33,9 @@ class Alarm {
     const bool armed = count_ > kValuesToArm;
     const double limit = armed ? std::max(kReaches * side, kRecords * record)
                                : kWildRatio * std::max(record_below_, record_above_);
-    if (size <= limit || circumstances.excused || count_ <= kValuesToDoubt) {
+    // A handful more is within chance however rare events have been, and so is its passing.
+    const bool by_chance = circumstances.handful && (error > 0 || size <= kRecords * record_above_);
+    if (size <= limit || by_chance || count_ <= kValuesToDoubt) {
       record = std::max(record, static_cast<float>(size));
       run_ = 0;
       return {false, error};

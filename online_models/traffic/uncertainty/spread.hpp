@@ -42,18 +42,13 @@ class Spread {
 
   /// `mean_error_then` is what `mean_error()` was when the forecast was made.
   void learn(double error, float mean_error_then, const Coverage& coverage, Gains gains) {
-    // One wild value must not widen the intervals for long.
-    constexpr double kLargestErrorRatio = 20;
     const double usual = coverage.reach_per_error * mean_error_then;
     if (count_ == 0) below_ = above_ = 1;
     if (usual > 0) {
       adjust(below_, -error > usual * below_, coverage, gains);
       adjust(above_, error > usual * above_, coverage, gains);
     }
-    const double size = std::abs(error);
-    ++count_;
-    approach(mean_error_, mean_error_ > 0 ? std::min(size, kLargestErrorRatio * mean_error_) : size,
-             settling_gain(count_, gains.error));
+    approach(mean_error_, std::abs(error), settling_gain(++count_, gains.error));
   }
 
  private:
@@ -61,8 +56,9 @@ class Spread {
     // A side that cannot miss, such as the one below a count of zero, must be able to come back.
     constexpr float kLeastFactor = 0.02F;
     constexpr float kMostFactor = 30;
-    factor *= 1 + gains.factor * ((missed ? 1.0F : 0.0F) - coverage.miss_rate);
-    factor = std::clamp(factor, kLeastFactor, kMostFactor);
+    const float step = gains.factor * ((missed ? 1.0F : 0.0F) - coverage.miss_rate);
+    const float exp_of_step = 1 + step * (1 + step / 2);
+    factor = std::clamp(factor * exp_of_step, kLeastFactor, kMostFactor);
   }
 
   float mean_error_;
