@@ -91,7 +91,8 @@ std::string lacking_column(const FilePlan& plan, const std::vector<std::size_t>&
 std::string value_column_name(const FilePlan& plan, const std::vector<std::size_t>& located) {
   if (located[kValueField] != NameTable::kNone) return plan.columns[located[kValueField]];
   const Mapping mapping = plan.settings.fields[kValueField].value_or(Mapping{});
-  return !mapping.empty() && mapping[0].parts[0].in_body() ? mapping[0].parts[0].plain_name() : "events";
+  return !mapping.empty() && mapping[0].parts[0].in_body() ? mapping[0].parts[0].plain_name()
+                                                           : std::string(kCountedKey);
 }
 
 }  // namespace

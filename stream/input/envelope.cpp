@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <boost/beast/core/detail/base64.hpp>
 #include <cmath>
 #include <map>
 
@@ -41,17 +42,13 @@ std::optional<Element> schema_of_member(std::optional<Element> schema, std::stri
 
 /// Java's BigInteger: big-endian two's complement. 128 bits hold the 38 digits that databases allow.
 std::optional<__int128> integer_from_base64(std::string_view base64) {
-  constexpr std::string_view kAlphabet = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
   base64 = base64.substr(0, base64.find('='));
-  const std::size_t bits = base64.size() * 6 / 8 * 8;
-  if (bits == 0 || bits > 128 || base64.find_first_not_of(kAlphabet) != std::string_view::npos)
-    return std::nullopt;
-  unsigned __int128 top_aligned = 0;
-  for (std::size_t bit = 0; bit < bits; ++bit) {
-    const unsigned __int128 set = (kAlphabet.find(base64[bit / 6]) >> (5 - bit % 6)) & 1;
-    top_aligned |= set << (127 - bit);
-  }
-  return static_cast<__int128>(top_aligned) >> (128 - bits);
+  std::vector<std::uint8_t> bytes(base64.size());
+  const auto [size, read] = boost::beast::detail::base64::decode(bytes.data(), base64.data(), base64.size());
+  if (size == 0 || size > sizeof(__int128) || read != base64.size()) return std::nullopt;
+  __int128 number = bytes.front() < 0x80 ? 0 : -1;
+  for (const std::uint8_t byte : std::span(bytes).first(size)) number = number * 256 + byte;
+  return number;
 }
 
 /// A wrapping's time has its own form, whatever `time_format` says of the event's.

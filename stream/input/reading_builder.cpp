@@ -53,13 +53,21 @@ ReadingBuilder::ReadingBuilder(const EventShape& shape, const InputSettings& set
       file_(std::move(file)),
       times_(settings.time_format, settings.time_zone),
       decimal_mark_(settings.decimal_mark) {
-  if (file_) lone_key_ = {.type = Value::Type::text, .text = file_->lone_key};
+  if (shape.key.optional)
+    lone_key_ = {.type = Value::Type::text, .text = file_ ? file_->lone_key : kCountedKey};
+}
+
+// A record that has a value but no key more likely lost it, and is rejected.
+inline bool ReadingBuilder::takes_lone_key(const Fields& fields) const {
+  const auto lacks = [&](Field field) { return fields[field].type == Value::Type::absent; };
+  return lacks(kKeyField) && !lone_key_.blank() &&
+         (file_ || (fields[kKeyField].name.empty() && lacks(kValueField)));
 }
 
 const Reading& ReadingBuilder::build(const Fields& fields, std::int64_t record_ms) {
   reading_ = {};
-  const bool keyless = fields[kKeyField].type == Value::Type::absent && !lone_key_.blank();
-  const bool has_key = take_id(kKeyField, keyless ? lone_key_ : fields[kKeyField], reading_.key);
+  const bool has_key =
+      take_id(kKeyField, takes_lone_key(fields) ? lone_key_ : fields[kKeyField], reading_.key);
   if (has_key && take_id(kItemField, fields[kItemField], reading_.item) && take_number(fields[kValueField]) &&
       take_time(fields[kTimeField], record_ms)) {
     take_id(kEventIdField, fields[kEventIdField], reading_.event_id);

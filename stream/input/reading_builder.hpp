@@ -5,6 +5,9 @@
 
 namespace freshet::stream {
 
+/// The key of events that have neither an optional key nor a value, and so can only be counted.
+constexpr std::string_view kCountedKey = "events";
+
 /// How the rows of a file are read otherwise than the records of a log.
 struct FileTraits {
   std::string lone_key;  ///< If not empty, the key of rows that have no such field.
@@ -27,6 +30,7 @@ class ReadingBuilder {
   [[nodiscard]] const Reading& last() const { return reading_; }
 
  private:
+  [[nodiscard]] bool takes_lone_key(const Fields& fields) const;
   bool take_id(Field field, const Value& value, std::string_view& id);
   bool take_unusual_id(Field field, const Value& value, std::string_view& id);
   bool take_number(const Value& value);

@@ -128,5 +128,11 @@ TEST_CASE("a result depends neither on earlier records nor on the quick way thro
   CHECK(events > 1000);
 }
 
+TEST_CASE("a record with neither series nor value is one to count") {
+  const std::string request = R"({"path":"/","time_local":"01/Mar/2024:10:30:00 +0100"})";
+  CHECK(decoded(request, kTraffic) == "events|0");
+  CHECK(decoded(request, kTraffic, mapping(kKeyField, "/host")) == Mentions("series ('/host') is missing"));
+}
+
 }  // namespace
 }  // namespace freshet::stream::testing
