@@ -41,8 +41,22 @@ class IdTable {
     return {slot.index, false};
   }
 
-  /// Starts loading what a lookup of `id` reads first.
-  void prefetch(std::string_view id) const { __builtin_prefetch(&slots_.read(home_of(tag_of(id)))); }
+  /// Starts loading what a lookup of `id` reads first. Returns a hint for `guess`.
+  std::uint32_t prefetch(std::string_view id) const {
+    const std::uint32_t tag = tag_of(id);
+    prefetch_line(&slots_.read(home_of(tag)));
+    return tag;
+  }
+  /// A little later, starts loading the rest of the lookup. Returns what it will almost surely find.
+  [[nodiscard]] Index guess(std::uint32_t hint, Index if_absent) const {
+    for (Index position = home_of(hint);; position = after(position)) {
+      const Slot slot = slots_.read(position);
+      if (slot.tag == 0) return if_absent;
+      if (slot.tag != hint) continue;
+      prefetch_line(&entries_.read(slot.index));
+      return slot.index;
+    }
+  }
 
   /// Leaves no byte of the id behind.
   void erase(Index index);

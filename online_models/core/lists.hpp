@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "online_models/core/prefetch.hpp"
 #include "online_models/core/rows.hpp"
 
 namespace freshet {
@@ -24,6 +25,9 @@ class RawLists {
 
   [[nodiscard]] std::size_t size(Index list) const { return place_of(list).bytes; }
   [[nodiscard]] std::size_t bytes() const { return bytes_; }
+  void prefetch_place(Index list) const {
+    if (list < places_.size()) prefetch_line(&places_.read(list));
+  }
   void resize(Index list, std::size_t bytes);
   void transfer(Archive& archive);
 
@@ -73,6 +77,9 @@ class Lists {
   [[nodiscard]] std::size_t size(Index list) const { return raw_.size(list) / sizeof(T); }
   /// Memory held by the lists that are not empty.
   [[nodiscard]] std::size_t bytes() const { return raw_.bytes(); }
+
+  /// Starts loading where a list lies, which `read` and `write` look up first.
+  void prefetch_place(Index list) const { raw_.prefetch_place(list); }
 
   /// Keeps the first values; new ones are zero bytes.
   std::span<T> resize(Index list, std::size_t size) {

@@ -3,6 +3,10 @@
 #include <array>
 #include <cstdint>
 
+namespace freshet {
+class Archive;
+}
+
 namespace freshet::ratings {
 
 /// A linear model of what the Kalman core gets wrong, shared by all users and learned by recursive least
@@ -18,10 +22,11 @@ class Correction {
   /// `error` is what is left after `predict`, and `noise` its variance. Returns false if the weights ran out
   /// of bounds, and were started afresh.
   bool learn(const Features& features, float error, float noise);
+  void transfer(Archive& archive);
 
  private:
-  Features weights_{};
-  std::array<float, std::size_t{kFeatures} * kFeatures> covariance_{};
+  alignas(32) Features weights_{};
+  alignas(32) std::array<float, std::size_t{kFeatures} * kFeatures> covariance_{};
   std::uint64_t lessons_ = 0;
 };
 

@@ -6,7 +6,7 @@
 namespace freshet::ratings {
 
 /// What all methods share: a row of parameters per user and item, whose tail begins with its factors.
-template <class Derived, class User, class Item>
+template <class Derived, class User, class Item, class Table>
 class FactorMethod : public Method {
  public:
   FactorMethod(std::size_t factors, std::size_t user_lanes, std::size_t item_lanes)
@@ -14,15 +14,21 @@ class FactorMethod : public Method {
 
   void reset_user(Index user) override { users.reset(user); }
   void reset_item(Index item) override { items.reset(item); }
-  void prefetch(Index user, Index item) const override {
+  void drop_user(Index user) override { users.drop(user); }
+  void drop_item(Index item) override { items.drop(item); }
+  void prefetch_places(Index user, Index item) const override {
+    users.prefetch_place(user);
+    items.prefetch_place(item);
+  }
+  void prefetch_rows(Index user, Index item) const override {
     users.prefetch(user);
     items.prefetch(item);
   }
   [[nodiscard]] std::span<const float> item_vector(Index item) const override {
     return {tail_of(items.read(item)), factors_};
   }
-  [[nodiscard]] std::size_t bytes_per_user() const override { return users.row_bytes(); }
-  [[nodiscard]] std::size_t bytes_per_item() const override { return items.row_bytes(); }
+  [[nodiscard]] std::size_t bytes_per_user() const override { return users.bytes_per_row(); }
+  [[nodiscard]] std::size_t bytes_per_item() const override { return items.bytes_per_row(); }
   [[nodiscard]] std::unique_ptr<Method> clone() const override {
     return std::make_unique<Derived>(static_cast<const Derived&>(*this));
   }
@@ -31,8 +37,8 @@ class FactorMethod : public Method {
     archive(users, items, random_);
   }
 
-  Parameters<User> users;
-  Parameters<Item> items;
+  Parameters<User, Table> users;
+  Parameters<Item, Table> items;
 
  protected:
   [[nodiscard]] std::size_t lanes() const { return lanes_for(factors_); }

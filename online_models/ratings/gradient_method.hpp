@@ -25,9 +25,9 @@ class Pace {
     squared_errors_ = std::min(squared_errors_ + error * error + 1e-6F, kLargestSum);
     return 1 / std::sqrt(squared_errors_);
   }
-  /// The same for a changed rating, which is no further evidence.
+  /// The same for a changed rating, which is no further evidence. Its two errors are taken to be equal and opposite.
   [[nodiscard]] float for_revision(float change) const {
-    return 1 / std::sqrt(std::max(squared_errors_, kFirstSum + change * change));
+    return 1 / std::sqrt(std::max(squared_errors_, kFirstSum + change * change / 4));
   }
 
  private:
@@ -48,9 +48,9 @@ struct Step {
 
 /// What `sgd` and `temporal` share: one gradient step per rating, on heads that have a `bias` and a `pace`.
 template <class Derived, class User, class Item>
-class GradientMethod : public FactorMethod<Derived, User, Item> {
+class GradientMethod : public FactorMethod<Derived, User, Item, DirectRows> {
  public:
-  using FactorMethod<Derived, User, Item>::FactorMethod;
+  using FactorMethod<Derived, User, Item, DirectRows>::FactorMethod;
 
   [[nodiscard]] bool takes_batch_fit() const override { return true; }
   void adopt(const Factorisation& fit) override {
@@ -74,8 +74,9 @@ class GradientMethod : public FactorMethod<Derived, User, Item> {
  private:
   /// Everything else starts afresh, since the fit explains the ratings without it.
   template <class Head>
-  static void adopt_side(const Factorisation::Side& side, Parameters<Head>& parameters) {
+  static void adopt_side(const Factorisation::Side& side, Parameters<Head, DirectRows>& parameters) {
     for (Index index = 0; index < side.size(); ++index) {
+      if (side.ratings_of(index).empty()) continue;
       const Pace pace = parameters.read(index).pace;
       parameters.reset(index);
       Head& head = parameters.write(index);

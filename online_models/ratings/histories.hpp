@@ -34,10 +34,13 @@ class Histories {
     }
   }
 
+  void prefetch_place(Index user) const {
+    tables_.prefetch_place(user);
+    prefetch_line(&counts_.read(user));
+  }
   void prefetch(Index user, Index item) const {
     const auto table = tables_.read(user);
-    __builtin_prefetch(table.data() + home_of(item + 1, table.size()));
-    __builtin_prefetch(&counts_.read(user));
+    prefetch_line(table.data() + home_of(item + 1, table.size()));
   }
 
   /// Ratings held, counting those that have lapsed.

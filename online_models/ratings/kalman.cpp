@@ -12,10 +12,10 @@ constexpr float kDayS = 86'400;
 constexpr std::array<float, kLaneWidth> kUserPriors{0.12F, 0.03F, 0.04F, 0.16F, 0.01F};
 constexpr std::array<float, 2> kItemPriors{0.22F, 0.02F};
 /// Each later taste is expected to matter less, so that the first settle quickly.
-constexpr float kFirstTastePrior = 0.1F;
-constexpr float kTastePriorRatio = 0.9F;
+constexpr float kFirstTastePrior = 0.16F;
+constexpr float kTastePriorRatio = 0.87F;
 constexpr float kTraitPrior = 0.3F;
-constexpr float kFirstTraitDeviation = 0.05F;
+constexpr float kFirstTraitDeviation = 0.07F;
 
 /// The variance that a bias gains with time.
 constexpr float kUserDriftPerS = 6e-5F / kDayS;
@@ -40,15 +40,16 @@ Eigen::Array<float, N, 1> gained(const std::array<float, std::size_t{N}>& priors
 }
 
 /// Applies the passing of time, P ← A·P·A + Q, and then a rating, P ← P − narrowing·narrowingᵀ.
-template <int N>
-void advance(Belief<N>& belief, const Eigen::Array<float, N, 1>& kept, const Eigen::Array<float, N, 1>& gain,
-             const Eigen::Array<float, N, 1>& narrowing) {
+template <int N, int Count>
+void advance(Belief<N, Count>& belief, const Eigen::Array<float, N, 1>& kept,
+             const Eigen::Array<float, N, 1>& gain, const Eigen::Array<float, N, 1>& narrowing) {
   using Levels = Eigen::Array<float, N, 1>;
-  for (int k = 0; k < N; ++k) {
+#pragma GCC unroll 8
+  for (int k = 0; k < Count; ++k) {
     auto column = Levels::Map(&belief.covariance[k * N]);
     column = column * (kept * kept[k]) - narrowing * narrowing[k];
+    belief.covariance[k * N + k] += gain[k];
   }
-  for (int k = 0; k < N; ++k) belief.covariance[k * N + k] += gain[k];
 }
 
 }  // namespace
@@ -68,10 +69,9 @@ Kalman::Kalman(std::size_t factors)
     : FactorMethod(factors, lanes_for(factors) * (1 + kLaneWidth), lanes_for(factors) * (1 + kLaneWidth)) {
   KalmanUser& user = users.blank();
   KalmanItem& item = items.blank();
-  for (std::size_t k = 0; k < kUserPriors.size(); ++k)
-    user.levels.covariance[k * (kUserPriors.size() + 1)] = kUserPriors[k];
-  for (std::size_t k = 0; k < kItemPriors.size(); ++k)
-    item.levels.covariance[k * (kItemPriors.size() + 1)] = kItemPriors[k];
+  for (int k = 0; k < KalmanUser::kLevels; ++k) user.levels.covariance[k * (kLaneWidth + 1)] = kUserPriors[k];
+  for (int k = 0; k < KalmanItem::kLevels; ++k)
+    item.levels.covariance[k * (KalmanItem::kLevels + 1)] = kItemPriors[k];
   float taste_prior = kFirstTastePrior;
   for (std::size_t k = 0; k < factors; ++k) {
     const std::size_t diagonal = covariance_at(k / kLaneWidth) + k % kLaneWidth * (kLaneWidth + 1);
@@ -85,13 +85,11 @@ inline Reading Kalman::read(const KalmanUser& user, const KalmanItem& item, std:
   using enum KalmanUser::Level;
   const float user_gap_s = user.record.seconds_until(ts_ms);
   const float item_gap_s = item.record.seconds_until(ts_ms);
-  // One vector of exponentials and one of logarithms cost less than two single ones.
+  // One vector of exponentials costs less than two single ones.
   constexpr float kLongestFade = 14;  // Stops short of denormal numbers, which are slow.
   const Lane gaps{user_gap_s, user_gap_s, user_gap_s, user_gap_s, item_gap_s, item_gap_s, 0, 0};
   const Lane rates{1 / kSittingS, 1 / kMomentS, 1 / kMinuteS, 1 / kDayS, 1 / kBuzzS, 1 / kDayS, 0, 0};
   const Lane fades = (-(gaps * rates).min(kLongestFade)).exp();
-  const Eigen::Array4f logs =
-      (1 + Eigen::Array4f{user_gap_s, item_gap_s, user.record.count, item.record.count}).log();
 
   Reading reading;
   reading.user_kept = Lane{1, fades[0], fades[1], 1, 1, 1, 1, 1};
@@ -100,10 +98,10 @@ inline Reading Kalman::read(const KalmanUser& user, const KalmanItem& item, std:
   reading.item_levels = reading.item_kept * ItemLevels::Map(item.levels.mean.data());
   reading.user_gap_s = user_gap_s;
   reading.item_gap_s = item_gap_s;
-  reading.log_user_gap = logs[0];
-  reading.log_item_gap = logs[1];
-  reading.log_user_count = logs[2];
-  reading.log_item_count = logs[3];
+  reading.log_user_gap = rough_log(1 + user_gap_s);
+  reading.log_item_gap = rough_log(1 + item_gap_s);
+  reading.log_user_count = rough_log(1 + user.record.count);
+  reading.log_item_count = rough_log(1 + item.record.count);
   reading.user_minute = fades[2];
   reading.user_day = fades[3];
   reading.item_day = fades[5];
@@ -123,9 +121,10 @@ inline void Kalman::find_spread(const KalmanUser& user, const KalmanItem& item, 
                                 Spread& spread) const {
   const UserLevels user_slopes{1, 1, 1, reading.item_levels[KalmanItem::kBias], reading.popularity, 0, 0, 0};
   const ItemLevels item_slopes{1 + reading.user_levels[KalmanUser::kConformity], 1};
-  const auto spread_of = []<int N>(const Belief<N>& belief, const auto& kept, const auto& gain,
-                                   const auto& slopes) {
-    return (kept * times_covariance<N>(belief.covariance.data(), kept * slopes) + gain * slopes).eval();
+  const auto spread_of = []<int N, int Count>(const Belief<N, Count>& belief, const auto& kept,
+                                              const auto& gain, const auto& slopes) {
+    return (kept * times_covariance<N, Count>(belief.covariance.data(), kept * slopes) + gain * slopes)
+        .eval();
   };
   spread.user_gained = gained(kUserPriors, reading.user_kept, kUserDriftPerS * reading.user_gap_s);
   spread.item_gained = gained(kItemPriors, reading.item_kept, kItemDriftPerS * reading.item_gap_s);
@@ -158,32 +157,34 @@ inline void Kalman::narrow_covariances(KalmanUser& user, KalmanItem& item, const
                                        const Spread& spread) const {
   // Scaling both sides of an outer product alike keeps a covariance exactly symmetric.
   const float scale = 1 / std::sqrt(spread.variance);
-  advance<kLaneWidth>(user.levels, reading.user_kept, spread.user_gained, scale * spread.user_levels);
-  advance<2>(item.levels, reading.item_kept, spread.item_gained, scale * spread.item_levels);
+  advance<kLaneWidth, KalmanUser::kLevels>(user.levels, reading.user_kept, spread.user_gained,
+                                           scale * spread.user_levels);
+  advance<KalmanItem::kLevels, KalmanItem::kLevels>(item.levels, reading.item_kept, spread.item_gained,
+                                                    scale * spread.item_levels);
   for (std::size_t k = 0; k < lanes(); ++k) {
     subtract_outer_square<kLaneWidth>(tail_of(user) + covariance_at(k), scale * spread.tastes[k]);
     subtract_outer_square<kLaneWidth>(tail_of(item) + covariance_at(k), scale * spread.traits[k]);
   }
 }
 
-float Kalman::sketch(const Encounter& encounter) const {
+[[gnu::flatten]] float Kalman::sketch(const Encounter& encounter) const {
   return read(users.read(encounter.user), items.read(encounter.item), encounter.ts_ms).score;
 }
 
-Estimate Kalman::predict(const Encounter& encounter) const {
+[[gnu::flatten]] Estimate Kalman::predict(const Encounter& encounter) const {
   const KalmanUser& user = users.read(encounter.user);
   const KalmanItem& item = items.read(encounter.item);
   const Reading reading = read(user, item, encounter.ts_ms);
   Spread spread;
   find_spread(user, item, reading, spread);
-  const auto features = features_of(user, item, reading, neighbours_.votes(encounter.user, encounter.item));
-  return {reading.score + correction_.predict(features), std::max(spread.variance, reading.noise)};
+  const auto features = features_of(user, item, reading, neighbours_.votes(user.latest, encounter.item));
+  return {reading.score + correction_.predict(features), std::max(reading.noise, spread.variance)};
 }
 
-Lesson Kalman::learn(const Encounter& encounter, float score) {
+[[gnu::flatten]] Lesson Kalman::learn(const Encounter& encounter, float score) {
   KalmanUser& user = users.write(encounter.user);
   KalmanItem& item = items.write(encounter.item);
-  const Neighbours::Votes votes = neighbours_.votes(encounter.user, encounter.item);
+  const Neighbours::Votes votes = neighbours_.votes(user.latest, encounter.item);
   const Reading reading = read(user, item, encounter.ts_ms);
   Spread spread;
   find_spread(user, item, reading, spread);
@@ -194,7 +195,7 @@ Lesson Kalman::learn(const Encounter& encounter, float score) {
   lane(user.levels.mean.data()) = reading.user_levels;
   ItemLevels::Map(item.levels.mean.data()) = reading.item_levels;
   // Votes hold the user's level, and whatever it is later is taken off, so that early misjudgments heal.
-  neighbours_.add(encounter.user, encounter.item, score, outcome.final_error + user.level(), random());
+  neighbours_.add(user.latest, encounter.item, score, outcome.final_error + user.level(), random());
   const bool sane = move_means(user, item, spread, outcome.core_error);
   narrow_covariances(user, item, reading, spread);
   user.noise_sum += outcome.core_error * outcome.core_error * reading.noise / spread.variance;
@@ -216,13 +217,8 @@ Lesson Kalman::revise(const Encounter& encounter, float change) {
   Spread spread;
   find_spread(user, item, read(user, item, std::min(user.record.last_ms, item.record.last_ms)), spread);
   note_change(user, item, change);
-  neighbours_.revise(encounter.user, encounter.item, change);
+  Neighbours::revise(user.latest, encounter.item, change);
   return conclude(encounter, predicted, move_means(user, item, spread, change));
-}
-
-void Kalman::reset_user(Index user) {
-  users.reset(user);
-  neighbours_.reset_user(user);
 }
 
 void Kalman::reset_item(Index item) {
@@ -230,13 +226,17 @@ void Kalman::reset_item(Index item) {
   neighbours_.reset_item(item);
 }
 
-void Kalman::prefetch(Index user, Index item) const {
-  neighbours_.prefetch(user, item);
-  FactorMethod::prefetch(user, item);
+void Kalman::drop_item(Index item) {
+  items.drop(item);
+  neighbours_.reset_item(item);
 }
 
-std::size_t Kalman::bytes_per_user() const { return users.row_bytes() + Neighbours::bytes_per_user(); }
-std::size_t Kalman::bytes_per_item() const { return items.row_bytes() + Neighbours::bytes_per_item(); }
+void Kalman::prefetch_rows(Index user, Index item) const {
+  neighbours_.prefetch(item);
+  FactorMethod::prefetch_rows(user, item);
+}
+
+std::size_t Kalman::bytes_per_item() const { return items.bytes_per_row() + Neighbours::kBytesPerItem; }
 
 void Kalman::transfer(Archive& archive) {
   FactorMethod::transfer(archive);

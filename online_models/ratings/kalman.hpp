@@ -11,21 +11,20 @@ namespace freshet::ratings {
 ///
 /// The moods and the buzz fade with time, and the biases drift. Each user and item keeps a covariance for
 /// its levels, and one for every eight factors. A Correction is added to this core.
-class Kalman final : public FactorMethod<Kalman, KalmanUser, KalmanItem> {
+class Kalman final : public FactorMethod<Kalman, KalmanUser, KalmanItem, PackedRows> {
  public:
   static constexpr std::string_view kName = "kalman";
 
   explicit Kalman(std::size_t factors);
 
-  void reset_user(Index user) override;
   void reset_item(Index item) override;
+  void drop_item(Index item) override;
   [[nodiscard]] Estimate predict(const Encounter& encounter) const override;
   /// The core alone.
   [[nodiscard]] float sketch(const Encounter& encounter) const override;
   Lesson learn(const Encounter& encounter, float score) override;
   Lesson revise(const Encounter& encounter, float change) override;
-  void prefetch(Index user, Index item) const override;
-  [[nodiscard]] std::size_t bytes_per_user() const override;
+  void prefetch_rows(Index user, Index item) const override;
   [[nodiscard]] std::size_t bytes_per_item() const override;
   void transfer(Archive& archive) override;
 

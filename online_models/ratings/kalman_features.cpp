@@ -119,7 +119,7 @@ Correction::Features features_of(const KalmanUser& user, const KalmanItem& item,
       .neighbour_residual = residuals * per_vote,
       .cautious_neighbour_residual = 2 * residuals / (5 + votes.weight),
       .neighbour_pull = (votes.score - votes.weight * score) * per_vote,
-      .log_neighbour_weight = 0.5F * std::log(1 + votes.weight),
+      .log_neighbour_weight = 0.5F * rough_log(1 + votes.weight),
   });
 }
 

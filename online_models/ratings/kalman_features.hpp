@@ -2,7 +2,6 @@
 
 #include "online_models/ratings/correction.hpp"
 #include "online_models/ratings/kalman_rows.hpp"
-#include "online_models/ratings/neighbours.hpp"
 
 namespace freshet::ratings {
 

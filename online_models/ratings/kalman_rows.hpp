@@ -2,15 +2,16 @@
 
 #include <array>
 
-#include "online_models/ratings/parameters.hpp"
+#include "online_models/ratings/arithmetic.hpp"
+#include "online_models/ratings/neighbours.hpp"
 
 namespace freshet::ratings {
 
-/// A Gaussian belief about N numbers.
-template <int N>
+/// A Gaussian belief about `Count` numbers, whose mean and columns are padded with zeros to N.
+template <int N, int Count>
 struct Belief {
   std::array<float, N> mean{};
-  std::array<float, std::size_t{N} * N> covariance{};
+  std::array<float, std::size_t{N} * Count> covariance{};
 };
 
 /// What a user or an item has rated or been rated, as standard scores.
@@ -30,9 +31,9 @@ struct Record {
 
 /// In the tail: the means of the factors, then an 8 × 8 covariance for each lane of them.
 struct KalmanUser {
-  enum Level : int { kBias, kSittingMood, kMomentMood, kConformity, kPopularityTaste };
+  enum Level : int { kBias, kSittingMood, kMomentMood, kConformity, kPopularityTaste, kLevels };
 
-  Belief<kLaneWidth> levels;
+  Belief<kLaneWidth, kLevels> levels;
   Record record;
   float noise_sum = 0;  ///< Of the squared errors, each times the share that was put down to noise.
   float last_score = 0;
@@ -42,6 +43,7 @@ struct KalmanUser {
   float usual_popularity = 0;
   float usual_quality = 0;
   float unused = 0;
+  Neighbours::Latest latest{};
 
   /// How far above the usual the user rates in this sitting.
   [[nodiscard]] float level() const { return levels.mean[kBias] + levels.mean[kSittingMood]; }
@@ -49,11 +51,15 @@ struct KalmanUser {
 
 /// Its tail is like a user's.
 struct KalmanItem {
-  enum Level : int { kBias, kBuzz };
+  enum Level : int { kBias, kBuzz, kLevels };
 
-  Belief<2> levels;
+  Belief<kLevels, kLevels> levels;
   Record record;
+  std::array<float, 4> unused{};
 };
+
+static_assert(sizeof(KalmanUser) % sizeof(Lane) == 0 && sizeof(KalmanItem) % sizeof(Lane) == 0,
+              "no lane of a tail straddles two cache lines");
 
 /// The core's view of an encounter, with the passing of time applied.
 struct Reading {

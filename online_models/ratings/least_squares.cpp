@@ -3,7 +3,7 @@
 #include <Eigen/Cholesky>
 #include <numeric>
 
-#include "online_models/ratings/parameters.hpp"
+#include "online_models/ratings/arithmetic.hpp"
 
 namespace freshet::ratings {
 namespace {

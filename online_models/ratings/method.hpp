@@ -39,9 +39,12 @@ class Method {
  public:
   virtual ~Method() = default;
 
-  /// Gives an index the parameters of a stranger, for its next owner or to erase its last.
+  /// Gives an index the parameters of a stranger.
   virtual void reset_user(Index user) = 0;
   virtual void reset_item(Index item) = 0;
+  /// Leaves nothing of what was learned. The index may still be read, to no purpose.
+  virtual void drop_user(Index user) = 0;
+  virtual void drop_item(Index item) = 0;
 
   [[nodiscard]] virtual Estimate predict(const Encounter& encounter) const = 0;
   /// A quicker score, good enough to order candidates by.
@@ -50,7 +53,9 @@ class Method {
   virtual Lesson learn(const Encounter& encounter, float score) = 0;
   /// Moves the parameters about as if a rating learned before had been higher by `change`.
   virtual Lesson revise(const Encounter& encounter, float change) = 0;
-  virtual void prefetch(Index user, Index item) const = 0;
+  /// Start loading where the rows lie, and a little later the rows. Either index may be kUnknown.
+  virtual void prefetch_places(Index user, Index item) const = 0;
+  virtual void prefetch_rows(Index user, Index item) const = 0;
 
   [[nodiscard]] virtual std::span<const float> item_vector(Index item) const = 0;
   /// Whether `adopt` does anything.

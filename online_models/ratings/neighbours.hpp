@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "online_models/core/prefetch.hpp"
 #include "online_models/ratings/method.hpp"
 
 namespace freshet::ratings {
@@ -10,6 +11,23 @@ namespace freshet::ratings {
 /// an item by the square of how many raters the two share, as estimated by MinHash (Broder, 1997).
 class Neighbours {
  public:
+  /// One cache line: a byte for each hash function, and in an item's also the generation of its index.
+  /// Bytes are on a logarithmic scale, so that they tell raters apart among ten and among ten million alike.
+  using Signature = std::array<std::uint8_t, 64>;
+
+  /// What is kept of a user, who holds it in their row. All zeros before the first rating.
+  struct Latest {
+    static constexpr std::uint32_t kKept = 48;
+
+    Signature hashes;  ///< Random, so that nothing derived from the user's id is kept.
+    std::array<Index, kKept> items;
+    std::array<std::uint16_t, kKept> generations;
+    std::array<std::int8_t, kKept> scores;  ///< In steps of kVoteStep.
+    std::array<std::int8_t, kKept> residuals;
+    std::uint32_t count;
+    std::uint32_t next;
+  };
+
   /// Sums over the user's latest ratings.
   struct Votes {
     float weight = 0;
@@ -17,46 +35,23 @@ class Neighbours {
     float residual = 0;  ///< Weighted.
   };
 
-  void reset_user(Index user);
+  /// Forgets an item's raters, and voids the votes that name it.
   void reset_item(Index item);
 
-  /// Either may be kUnknown.
-  [[nodiscard]] Votes votes(Index user, Index item) const;
-  void add(Index user, Index item, float score, float residual, Random& random);
+  /// `item` may be kUnknown.
+  [[nodiscard]] Votes votes(const Latest& latest, Index item) const;
+  void add(Latest& latest, Index item, float score, float residual, Random& random);
   /// Amends a rating, if it is still among the user's latest.
-  void revise(Index user, Index item, float change);
+  static void revise(Latest& latest, Index item, float change);
 
-  void prefetch(Index user, Index item) const;
-  static constexpr std::size_t bytes_per_user() { return sizeof(Latest); }
-  static constexpr std::size_t bytes_per_item() { return sizeof(Raters); }
-  void transfer(Archive& archive);
+  void prefetch(Index item) const {
+    if (item != kUnknown) prefetch_line(&raters_.read(item));
+  }
+  static constexpr std::size_t kBytesPerItem = sizeof(Signature);
+  void transfer(Archive& archive) { raters_.transfer(archive); }
 
  private:
-  static constexpr std::uint32_t kKept = 47;
-  static constexpr std::size_t kHashes = 62;
-
-  /// One cache line, as the latest items' are all read for each rating.
-  struct Raters {
-    /// The least value of each hash function over the raters, on a logarithmic scale so that a byte tells
-    /// raters apart among ten and among ten million alike.
-    std::array<std::uint8_t, kHashes> minima;
-    std::uint16_t generation;  // Of the index.
-  };
-  struct Vote {
-    Index item;
-    std::uint16_t generation;
-    std::int8_t score;  // In steps of kVoteStep.
-    std::int8_t residual;
-  };
-  struct Latest {
-    std::uint32_t seed;  // Stands for the user in hashes, so that nothing derived from their id is kept.
-    std::uint16_t count;
-    std::uint16_t next;
-    std::array<Vote, kKept> votes;
-  };
-
-  Rows<Latest> latest_;
-  Rows<Raters> raters_;
+  Rows<Signature> raters_;  // The least of each of their hashes.
 };
 
 }  // namespace freshet::ratings

@@ -34,11 +34,6 @@ std::optional<Rejection> RatingModel::check(const Event& event) const {
   return Rejection{"range", std::move(*problem)};
 }
 
-void RatingModel::prefetch(const Event& event) const {
-  state_.users.prefetch(event.key);
-  state_.items.prefetch(event.item);
-}
-
 Index RatingModel::admit_user(std::string_view id) {
   const auto [user, added] = state_.users.intern(id, events_);
   if (added) {
@@ -64,14 +59,11 @@ void RatingModel::learn(const Event& event, Outbox& outbox) {
   const Index user = admit_user(event.key);
   const Index item = admit_item(event.item);
   State::ItemTotal& total = state_.item_totals.write(item);
-  // Asking for every row at once lets their cache misses overlap.
-  __builtin_prefetch(&total);
-  state_.method->prefetch(user, item);
-  state_.trending.prefetch(item);
   state_.clock_ms = std::max(state_.clock_ms, event.ts_ms);
 
   Scale& scale = state_.scale;
   const Encounter encounter{user, item, event.ts_ms};
+  if (state_.sequence) learn_order(encounter);
   const std::optional<float> replaced = state_.histories.record(user, item, event.value, state_.items);
   const double kept = Histories::rounded(event.value);
   const Lesson lesson =
@@ -99,6 +91,16 @@ void RatingModel::learn(const Event& event, Outbox& outbox) {
   evict_to_limit();
 }
 
+void RatingModel::learn_order(const Encounter& encounter) {
+  const Audience audience(state_, encounter.user, encounter.ts_ms);
+  if (audience.has_rated(encounter.item)) return;
+  const catalogue::ListFilter filter(state_.catalogue, state_.items);
+  state_.sequence->learn(encounter.user, encounter.item, encounter.ts_ms,
+                         state_.sequence->wants_guidance()
+                             ? recommender_.guidance_for_learning(state_, audience, filter)
+                             : sequence::Guidance{});
+}
+
 inline void RatingModel::score(double rating, double predicted, const State::ItemTotal& item) {
   const auto add = [&](Predictor predictor, double said) {
     scoreboard_.add(predictor, kSquared, (said - rating) * (said - rating));
@@ -113,7 +115,7 @@ inline void RatingModel::score(double rating, double predicted, const State::Ite
 void RatingModel::publish(const Event& event, Index user, double predicted, Outbox& outbox) {
   JsonWriter& json = outbox.open(event.key, event.ts_ms);
   json.raw(R"(,"user":)").text(event.key).raw(R"(,"item":)").text(event.item);
-  json.raw(R"(,"rating":)").number(event.value).raw(R"(,"predicted":)").number(static_cast<float>(predicted));
+  json.raw(R"(,"rating":)").number(event.value).raw(R"(,"predicted":)").number(predicted);
   if (state_.settings.publish_top > 0) {
     const Audience audience(state_, user, event.ts_ms);
     const catalogue::ListFilter filter(state_.catalogue, state_.items);
@@ -122,7 +124,7 @@ void RatingModel::publish(const Event& event, Index user, double predicted, Outb
     for (const Scored& entry : recommender_.recommend(state_, audience, filter, state_.settings.publish_top,
                                                       Recommender::Effort::per_event)) {
       json.raw(opening).text(state_.items.name(entry.index));
-      json.raw(R"(,"predicted":)").number(static_cast<float>(audience.rating(entry.index))).raw("}");
+      json.raw(R"(,"predicted":)").number(audience.rating(entry.index)).raw("}");
       opening = R"(,{"item":)";
     }
     json.raw("]");
@@ -131,12 +133,15 @@ void RatingModel::publish(const Event& event, Index user, double predicted, Outb
 }
 
 void RatingModel::drop_user(Index user) {
-  state_.method->reset_user(user);
+  state_.method->drop_user(user);
+  if (state_.sequence) state_.sequence->forget_listener(user);
   state_.histories.clear(user);
   state_.users.erase(user);
 }
 
 void RatingModel::drop_item(Index item) {
+  state_.method->drop_item(item);
+  if (state_.sequence) state_.sequence->forget_item(item);
   state_.item_totals.clear(item);
   state_.trending.clear(item);
   state_.catalogue.item_evicted(item);
@@ -212,7 +217,8 @@ void RatingModel::reset_report() {
 
 std::size_t RatingModel::memory_bytes() const {
   return state_.users.bytes() + state_.users.size() * bytes_per_user_ + state_.items.bytes() +
-         state_.items.size() * bytes_per_item_ + state_.histories.bytes() + state_.catalogue.bytes();
+         state_.items.size() * bytes_per_item_ + state_.histories.bytes() + state_.catalogue.bytes() +
+         (state_.sequence ? state_.sequence->memory_bytes() : 0);
 }
 
 void RatingModel::transfer(Archive& archive) {
@@ -221,6 +227,14 @@ void RatingModel::transfer(Archive& archive) {
           counters_, state_.coarse_vectors, state_.histories, state_.trending, state_.catalogue);
   state_.method->transfer(archive);
   Archive::require(state_.item_totals.size() == state_.items.end(), "the items' tables disagree in size");
+
+  // `lists` may have changed since the save: a sequence model is then dropped, or starts empty.
+  std::uint8_t has_sequence = state_.sequence ? 1 : 0;
+  archive(has_sequence);
+  if (has_sequence == 0) return;
+  if (!state_.sequence) state_.sequence.emplace();
+  state_.sequence->transfer(archive);
+  if (!state_.settings.sequence_lists) state_.sequence.reset();
 }
 
 }  // namespace freshet::ratings

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "online_models/ratings/lookahead.hpp"
 #include "online_models/ratings/recommender.hpp"
 
 namespace freshet::ratings {
@@ -13,7 +14,7 @@ class RatingModel final : public Model {
 
   [[nodiscard]] std::optional<Rejection> check(const Event& event) const override;
   void learn(const Event& event, Outbox& outbox) override;
-  void prefetch(const Event& event) const override;
+  void prefetch(const Event& event) const override { lookahead_.push(state_, event); }
 
   std::optional<Rejection> apply(const Command& command) override;
   void forget(std::string_view key) override;
@@ -35,6 +36,7 @@ class RatingModel final : public Model {
 
   Index admit_user(std::string_view id);
   Index admit_item(std::string_view id);
+  void learn_order(const Encounter& encounter);
   void score(double rating, double predicted, const State::ItemTotal& item);
   void publish(const Event& event, Index user, double predicted, Outbox& outbox);
   void drop_user(Index user);
@@ -47,7 +49,8 @@ class RatingModel final : public Model {
   Counters counters_;
   std::size_t bytes_per_user_;
   std::size_t bytes_per_item_;
-  Recommender recommender_;  // Scratch space for published lists.
+  Recommender recommender_;      // Scratch space for lists.
+  mutable Lookahead lookahead_;  // Used by the learning thread alone.
 };
 
 }  // namespace freshet::ratings

@@ -21,6 +21,7 @@ Audience::Audience(const State& state, std::span<const Rated> ratings, std::int6
   for (const auto [item, rating] : ratings) {
     regression.add(state.method->item_vector(item), state.scale.standardise(rating) - sketch(item));
     visited_.push_back(item);
+    if (state.sequence && state.sequence->items().live(item)) state.sequence->extend(visit_, item);
   }
   std::ranges::sort(visited_);
   taste_.resize(state.settings.factors + 1);
@@ -30,6 +31,10 @@ Audience::Audience(const State& state, std::span<const Rated> ratings, std::int6
 bool Audience::has_rated(Index item) const {
   if (user_ == kUnknown) return std::ranges::binary_search(visited_, item);
   return state_.histories.contains(user_, item, state_.items);
+}
+
+sequence::Context Audience::context() const {
+  return user_ == kUnknown ? visit_ : state_.sequence->context_of(user_);
 }
 
 float Audience::sketch(Index item) const {
@@ -48,13 +53,13 @@ void Recommender::find_trending(const State& state, const Audience& audience,
   const Trending& trending = state.trending;
   const auto offer = [&](Index item, Trending::Weight weight) {
     const float score = trending.log_count(weight);
-    if (score > candidates_.threshold() && !audience.has_rated(item) && filter.allows(item)) {
-      candidates_.offer(score, item);
+    if (score > trending_.threshold() && !audience.has_rated(item) && filter.allows(item)) {
+      trending_.offer(score, item);
     }
   };
-  candidates_.reset(wanted);
+  trending_.reset(wanted);
   for (const auto [weight, item] : trending.leaders()) offer(static_cast<Index>(item), weight);
-  if (candidates_.best().size() == wanted) return;
+  if (trending_.best().size() == wanted) return;
 
   // The leaders are rated, hidden or without the tag, so fill up from the other items.
   const auto offer_other = [&](Index item) {
@@ -66,9 +71,42 @@ void Recommender::find_trending(const State& state, const Audience& audience,
   // A stretch of the catalogue does, and one that moves with the clock shows all of it in time.
   Index item = Random(static_cast<std::uint64_t>(state.clock_ms)).below(end);
   for (Index seen = 0; seen < std::min(end, static_cast<Index>(effort)); ++seen) {
-    if (seen >= static_cast<Index>(Effort::per_event) && candidates_.best().size() == wanted) break;
+    if (seen >= static_cast<Index>(Effort::per_event) && trending_.best().size() == wanted) break;
     offer_other(item);
     item = item + 1 == end ? 0 : item + 1;
+  }
+}
+
+sequence::Guidance Recommender::guidance_from_trending(const Audience& audience,
+                                                       const catalogue::ListFilter& filter) {
+  constexpr float kLeastLogCount = -8;
+  constexpr float kToOrderOne = 0.5F;
+  suggestions_.clear();
+  for (const auto [log_count, item] :
+       trending_.best().first(std::min(trending_.best().size(), kSpareCandidates))) {
+    suggestions_.push_back({kToOrderOne * std::max(log_count, kLeastLogCount), item});
+  }
+  return {.allowed = [&](Index item) { return !audience.has_rated(item) && filter.allows(item); },
+          .suggestions = suggestions_};
+}
+
+sequence::Guidance Recommender::guidance_for_learning(const State& state, const Audience& audience,
+                                                      const catalogue::ListFilter& filter) {
+  find_trending(state, audience, filter, kSpareCandidates, Effort::per_event);
+  return guidance_from_trending(audience, filter);
+}
+
+void Recommender::find_sequels(const State& state, const Audience& audience,
+                               const catalogue::ListFilter& filter, std::size_t n) {
+  sequence::Ranking ranking;
+  state.sequence->rank(audience.context(), guidance_from_trending(audience, filter), ranking);
+  ranking.likeliest(n + kSpareCandidates, sequels_);
+  if (ranking.size() >= n) return;
+  // The other trending items fill a long list, as less likely than any sequel.
+  const float least = ranking.size() == 0 ? 0 : sequels_.best().back().score;
+  for (const auto [log_count, item] : trending_.best()) {
+    if (std::ranges::find(sequels_.best(), item, &Scored::index) != sequels_.best().end()) continue;
+    sequels_.offer(least + log_count - trending_.best().front().score, item);
   }
 }
 
@@ -76,9 +114,12 @@ std::span<const Scored> Recommender::recommend(const State& state, const Audienc
                                                const catalogue::ListFilter& filter, std::size_t n,
                                                Effort effort) {
   find_trending(state, audience, filter, n + kSpareCandidates, effort);
+  const bool by_sequence = state.sequence && audience.personal();
+  if (by_sequence) find_sequels(state, audience, filter, n);
+  const auto candidates = (by_sequence ? sequels_ : trending_).best();
   best_.reset(n);
-  for (const auto [log_count, item] : candidates_.best()) {
-    best_.offer(log_count + state.settings.rating_weight * audience.sketch(item), item);
+  for (const auto [log_chance, item] : candidates) {
+    best_.offer(log_chance + state.settings.rating_weight * audience.sketch(item), item);
   }
   return best_.best();
 }

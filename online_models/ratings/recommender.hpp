@@ -14,11 +14,13 @@ class Audience {
 
   /// `user` may be kUnknown.
   Audience(const State& state, Index user, std::int64_t ts_ms) : state_(state), user_(user), ts_ms_(ts_ms) {}
-  /// Solves for a visitor's bias and vector with the items fixed. Each item is listed once.
+  /// Solves for a visitor's bias and vector with the items fixed. Each item is listed once, oldest first.
   Audience(const State& state, std::span<const Rated> ratings, std::int64_t ts_ms);
 
   [[nodiscard]] bool personal() const { return user_ != kUnknown || !visited_.empty(); }
   [[nodiscard]] bool has_rated(Index item) const;
+  /// What they rated last. The model has a sequence model.
+  [[nodiscard]] sequence::Context context() const;
   /// The predicted rating. `item` may be kUnknown.
   [[nodiscard]] double rating(Index item) const;
   /// The quicker standard score, to order candidates by.
@@ -31,6 +33,7 @@ class Audience {
   Index user_;
   std::int64_t ts_ms_;
   std::vector<Index> visited_;  // A visitor's items, sorted.
+  sequence::Context visit_;     // The same in order, for a sequence model.
   std::vector<float> taste_;    // A visitor's bias and vector.
 };
 
@@ -45,11 +48,21 @@ class Recommender {
   std::span<const Scored> recommend(const State& state, const Audience& audience,
                                     const catalogue::ListFilter& filter, std::size_t n, Effort effort);
 
+  /// What the sequence model is told when it ranks for a list. Valid until the next call.
+  sequence::Guidance guidance_for_learning(const State& state, const Audience& audience,
+                                           const catalogue::ListFilter& filter);
+
  private:
   void find_trending(const State& state, const Audience& audience, const catalogue::ListFilter& filter,
                      std::size_t wanted, Effort effort);
 
-  TopK candidates_;
+  sequence::Guidance guidance_from_trending(const Audience& audience, const catalogue::ListFilter& filter);
+  void find_sequels(const State& state, const Audience& audience, const catalogue::ListFilter& filter,
+                    std::size_t n);
+
+  TopK trending_;
+  std::vector<Scored> suggestions_;
+  TopK sequels_;
   TopK best_;
 };
 

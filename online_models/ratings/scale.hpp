@@ -20,9 +20,14 @@ class Scale {
     if (deviation_ == 0) return empty() || rating == mean_ ? 0 : std::copysign(1.0F, rating - mean_);
     return static_cast<float>(std::clamp((rating - mean_) / deviation_, -kLargestScore, kLargestScore));
   }
-  /// The rating for a standard score, within the ratings seen so far.
+  /// The rating for a standard score, within the ratings seen so far. On any usual scale it has four
+  /// decimals, which are quick to write.
   [[nodiscard]] double restore(float score) const {
-    return std::clamp(mean_ + deviation_ * score, lowest_, highest_);
+    constexpr double kPartsPerUnit = 10'000;
+    constexpr double kLeastRoundedDeviation = 0.1;
+    const double rating = mean_ + deviation_ * score;
+    const double rounded = std::rint(rating * kPartsPerUnit) / kPartsPerUnit;
+    return std::clamp(deviation_ < kLeastRoundedDeviation ? rating : rounded, lowest_, highest_);
   }
 
   void add(double rating) {

@@ -20,10 +20,14 @@ Rates read_rates(SettingsReader& reader) {
           .factor_penalty = number("factor_penalty", 0.0064, 1)};
 }
 
-Terms read_terms(SettingsReader& reader) {
-  Terms terms;
-  for (std::size_t term = 0; term < terms.size(); ++term) terms[term] = reader.flag(kTermNames[term], true);
-  return terms;
+TermRates read_terms(SettingsReader& reader) {
+  TermRates rates;
+  std::ranges::transform(kTerms, rates.begin(), [&](const TermSpec& term) {
+    const bool used = reader.flag(term.name, true);
+    const double rate = reader.number(fmt::format("{}_rate", term.name), term.usual_rate, 0, 100);
+    return used ? static_cast<float>(rate) : 0;
+  });
+  return rates;
 }
 
 }  // namespace
@@ -51,6 +55,7 @@ Settings read_settings(SettingsReader& reader) {
       .range_path = reader.path_of("range"),
       .factors = static_cast<std::size_t>(reader.integer("factors", 8, 1, kMostFactors)),
       .publish_top = static_cast<std::size_t>(reader.integer("publish_top", 0, 0, 100)),
+      .sequence_lists = reader.choice("lists", {"trending", "sequence"}) == 1,
       .half_life = {.ratings = reader.integer("trending_ratings", 1000, 16, 1'000'000),
                     .ms = reader.duration_ms("trending_time", "1h", "0s", "52w")},
       .rating_weight = static_cast<float>(reader.number("rating_weight", 1.5, 0, 1000)),

@@ -18,6 +18,7 @@ struct Settings {
   std::string range_path;  ///< How the user names `range`.
   std::size_t factors;
   std::size_t publish_top;
+  bool sequence_lists;
   Trending::HalfLife half_life;
   float rating_weight;
 

@@ -27,7 +27,7 @@ Estimate Sgd::predict(const Encounter& encounter) const {
   return {evaluate(users.read(encounter.user), items.read(encounter.item)), std::nullopt};
 }
 
-Lesson Sgd::learn(const Encounter& encounter, float score) {
+[[gnu::flatten]] Lesson Sgd::learn(const Encounter& encounter, float score) {
   SgdHead& user = users.write(encounter.user);
   SgdHead& item = items.write(encounter.item);
   const float predicted = evaluate(user, item);

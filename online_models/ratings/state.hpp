@@ -4,6 +4,7 @@
 #include "online_models/ratings/histories.hpp"
 #include "online_models/ratings/scale.hpp"
 #include "online_models/ratings/settings.hpp"
+#include "online_models/sequence/sequence_model.hpp"
 
 namespace freshet::ratings {
 
@@ -13,7 +14,9 @@ struct State {
       : settings(std::move(chosen)),
         method(std::move(chosen_method)),
         trending(settings.half_life),
-        coarse_vectors(settings.factors) {}
+        coarse_vectors(settings.factors) {
+    if (settings.sequence_lists) sequence.emplace();
+  }
 
   struct ItemTotal {
     double sum;
@@ -34,6 +37,7 @@ struct State {
   Histories histories;
   Rows<ItemTotal> item_totals;
   Trending trending;
+  std::optional<sequence::SequenceModel> sequence;  ///< Of the order in which users rate, if lists use it.
   catalogue::Catalogue catalogue;
   catalogue::CoarseVectors coarse_vectors;
   /// The latest event time, which is the time that queries are answered for.

@@ -62,14 +62,10 @@ struct Temporal::Moment {
   }
 };
 
-Temporal::Temporal(std::size_t factors, Rates rates, Terms terms)
-    : GradientMethod(factors, 3 * lanes_for(factors), lanes_for(factors)), rates_(rates), terms_(terms) {}
-
-float Temporal::relative_rate(Term term) {
-  constexpr std::array<float, kTermNames.size()> kRates{0.1F, 0.05F,  0.003F, 0.2F, 0.5F,
-                                                        0.7F, 0.005F, 1,      0.1F};
-  return kRates[static_cast<std::size_t>(term)];
-}
+Temporal::Temporal(std::size_t factors, Rates rates, TermRates term_rates)
+    : GradientMethod(factors, 3 * lanes_for(factors), lanes_for(factors)),
+      rates_(rates),
+      term_rates_(term_rates) {}
 
 inline Temporal::Moment Temporal::moment_of(const TemporalUser& user, const TemporalItem& item,
                                             std::int64_t ts_ms) const {
@@ -109,11 +105,13 @@ inline float Temporal::evaluate(const TemporalUser& user, const TemporalItem& it
          products.sum();
 }
 
-bool Temporal::descend(TemporalUser& user, TemporalItem& item, const Moment& moment, Step step) const {
+bool Temporal::descend(TemporalUser& user, TemporalItem& item, const Moment& moment, Step step,
+                       float day_pace) const {
   using enum Term;
   const float bias_penalty = step.penalised * rates_.bias_penalty;
   const float user_rate = step.user_pace * rates_.bias_rate;
   const float item_rate = step.item_pace * rates_.bias_rate;
+  const float day_rate = day_pace * rates_.bias_rate;
   float squares = 0;
   // `slope` is the score's derivative by the parameter, which rests when that is zero.
   const auto move = [&](float& parameter, float rate, float slope) {
@@ -122,11 +120,12 @@ bool Temporal::descend(TemporalUser& user, TemporalItem& item, const Moment& mom
   };
   const float level = moment.item_level(item);
   const float scale = moment.user_scale(user);
-  move(user.bias, user_rate, 1);
+  // The day's bias takes its share from the lasting one, or a user's first day would move the two too fast.
+  move(user.bias, user_rate / (1 + relative_rate(user_day)), 1);
   move(user.drift, user_rate * relative_rate(user_drift), moment.drift);
-  move(user.day_bias, user_rate * relative_rate(user_day), moment.today);
+  move(user.day_bias, day_rate * relative_rate(user_day), moment.today);
   move(user.scale, user_rate * relative_rate(user_scale), moment.scale * level);
-  move(user.day_scale, user_rate * relative_rate(user_scale), moment.scale_today * level);
+  move(user.day_scale, day_rate * relative_rate(user_scale), moment.scale_today * level);
   move(item.bias, item_rate, scale);
   move(item.bin_bias, item_rate * relative_rate(item_bins), moment.bin * scale);
   move(item.weekday_biases[moment.day_of_week], item_rate * relative_rate(item_weekdays),
@@ -148,7 +147,7 @@ bool Temporal::descend(TemporalUser& user, TemporalItem& item, const Moment& mom
     move_lane(lane(tail_of(user), k), taste_rate, traits);
     move_lane(lane(tail_of(user), lanes() + k), taste_rate * relative_rate(factor_drift),
               moment.factor_drift * traits);
-    move_lane(lane(tail_of(user), 2 * lanes() + k), taste_rate * relative_rate(factor_day),
+    move_lane(lane(tail_of(user), 2 * lanes() + k), day_pace * rates_.factor_rate * relative_rate(factor_day),
               moment.factors_today * traits);
   }
   return is_sane(squares + lane_squares.sum());
@@ -160,6 +159,7 @@ void Temporal::begin_periods(TemporalUser& user, TemporalItem& item, std::int64_
   if (const std::int32_t date = period_of(day, 1); date > user.day) {
     user.day = date;
     user.day_bias = user.day_scale = 0;
+    user.day_pace = {};
     for (std::size_t k = 0; k < lanes(); ++k) lane(tail_of(user), 2 * lanes() + k).setZero();
   }
   if (const std::int32_t bin = period_of(day, kBinDays); bin > item.bin) {
@@ -184,7 +184,7 @@ Estimate Temporal::predict(const Encounter& encounter) const {
   return {evaluate(user, item, moment_of(user, item, encounter.ts_ms)), std::nullopt};
 }
 
-Lesson Temporal::learn(const Encounter& encounter, float score) {
+[[gnu::flatten]] Lesson Temporal::learn(const Encounter& encounter, float score) {
   TemporalUser& user = users.write(encounter.user);
   TemporalItem& item = items.write(encounter.item);
   begin_periods(user, item, encounter.ts_ms);
@@ -194,7 +194,7 @@ Lesson Temporal::learn(const Encounter& encounter, float score) {
   const std::uint32_t next_stage = std::min(user.stage + 1, TemporalItem::kStages - 1);
   const float next_stage_error = error + item.stage_biases[user.stage] - item.stage_biases[next_stage];
   if (item.pace.fresh()) scatter_item(encounter.item, kFirstDeviation);
-  const bool sane = descend(user, item, moment, first_step(user, item, error));
+  const bool sane = descend(user, item, moment, first_step(user, item, error), user.day_pace.after(error));
   mature(user, moment, error, next_stage_error);
   if (uses(Term::user_spline)) place_knot(user, moment.day);
   return conclude(encounter, predicted, sane);
@@ -205,7 +205,9 @@ Lesson Temporal::revise(const Encounter& encounter, float change) {
   TemporalItem& item = items.write(encounter.item);
   const Moment moment = moment_of(user, item, encounter.ts_ms);
   const float predicted = evaluate(user, item, moment);
-  return conclude(encounter, predicted, descend(user, item, moment, revising_step(user, item, change)));
+  return conclude(
+      encounter, predicted,
+      descend(user, item, moment, revising_step(user, item, change), user.day_pace.for_revision(change)));
 }
 
 }  // namespace freshet::ratings

@@ -1,13 +1,12 @@
 #pragma once
 
 #include <array>
-#include <bitset>
 
 #include "online_models/ratings/gradient_method.hpp"
 
 namespace freshet::ratings {
 
-/// What `temporal` may add to `sgd`, in the order of kTermNames.
+/// What `temporal` may add to `sgd`, in the order of kTerms.
 enum class Term {
   item_bins,
   item_weekdays,
@@ -19,10 +18,21 @@ enum class Term {
   factor_day,
   experience,
 };
-constexpr std::array<std::string_view, 9> kTermNames{"item_bins",    "item_weekdays", "user_drift",
-                                                     "user_spline",  "user_day",      "user_scale",
-                                                     "factor_drift", "factor_day",    "experience"};
-using Terms = std::bitset<kTermNames.size()>;
+struct TermSpec {
+  std::string_view name;
+  double usual_rate;  ///< Measured on real ratings, in which most of these effects are faint.
+};
+constexpr std::array<TermSpec, 9> kTerms{{{"item_bins", 0.02},
+                                          {"item_weekdays", 0.02},
+                                          {"user_drift", 0.002},
+                                          {"user_spline", 0.05},
+                                          {"user_day", 0.4},
+                                          {"user_scale", 0.7},
+                                          {"factor_drift", 0.002},
+                                          {"factor_day", 0.05},
+                                          {"experience", 0.03}}};
+/// Each term's step size over that of the biases or factors. A term is off at 0.
+using TermRates = std::array<float, kTerms.size()>;
 
 /// In the tail: the factors, their drifts, and their offsets for the day.
 struct TemporalUser {
@@ -41,7 +51,7 @@ struct TemporalUser {
   std::uint32_t knots = 0;
   std::uint32_t stage = 0;
   float readiness = 0;  ///< How much better the next stage has fitted the latest ratings.
-  float unused = 0;
+  Pace day_pace;
 };
 
 /// In the tail: the factors.
@@ -68,10 +78,7 @@ class Temporal final : public GradientMethod<Temporal, TemporalUser, TemporalIte
  public:
   static constexpr std::string_view kName = "temporal";
 
-  Temporal(std::size_t factors, Rates rates, Terms terms);
-
-  /// A term's step size over that of the biases.
-  static float relative_rate(Term term);
+  Temporal(std::size_t factors, Rates rates, TermRates term_rates);
 
   [[nodiscard]] Estimate predict(const Encounter& encounter) const override;
   Lesson learn(const Encounter& encounter, float score) override;
@@ -80,19 +87,20 @@ class Temporal final : public GradientMethod<Temporal, TemporalUser, TemporalIte
  private:
   struct Moment;
 
-  [[nodiscard]] bool uses(Term term) const { return terms_[static_cast<std::size_t>(term)]; }
+  [[nodiscard]] float relative_rate(Term term) const { return term_rates_[static_cast<std::size_t>(term)]; }
+  [[nodiscard]] bool uses(Term term) const { return relative_rate(term) > 0; }
   [[nodiscard]] Moment moment_of(const TemporalUser& user, const TemporalItem& item,
                                  std::int64_t ts_ms) const;
   [[nodiscard]] Lane tastes_at(const TemporalUser& user, const Moment& moment, std::size_t number) const;
   [[nodiscard]] float evaluate(const TemporalUser& user, const TemporalItem& item,
                                const Moment& moment) const;
   /// Returns whether the parameters are still sane.
-  bool descend(TemporalUser& user, TemporalItem& item, const Moment& moment, Step step) const;
+  bool descend(TemporalUser& user, TemporalItem& item, const Moment& moment, Step step, float day_pace) const;
   void begin_periods(TemporalUser& user, TemporalItem& item, std::int64_t ts_ms) const;
   void mature(TemporalUser& user, const Moment& moment, float error, float next_stage_error) const;
 
   Rates rates_;
-  Terms terms_;
+  TermRates term_rates_;
 };
 
 }  // namespace freshet::ratings

@@ -43,7 +43,12 @@ void Trending::cut_leaders() {
   const auto heavier = [](const Leader& a, const Leader& b) {
     return a.weight != b.weight ? a.weight > b.weight : a.item < b.item;
   };
-  std::ranges::sort(leaders_, heavier);
+  // Lists are quicker with the very first in order. Sorting all would cost a rating more than learning it.
+  constexpr std::ptrdiff_t kOrdered = 64;
+  const auto first = leaders_.begin();
+  std::nth_element(first, first + kLeastLeaders, leaders_.end(), heavier);
+  std::nth_element(first, first + kOrdered, first + kLeastLeaders, heavier);
+  std::sort(first, first + kOrdered, heavier);
   for (std::size_t place = 0; place < leaders_.size(); ++place) {
     entries_.write(leaders_[place].item).place = place < kLeastLeaders ? place + 1 : 0;
   }

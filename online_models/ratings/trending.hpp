@@ -5,6 +5,7 @@
 #include <numbers>
 #include <vector>
 
+#include "online_models/core/prefetch.hpp"
 #include "online_models/core/rows.hpp"
 
 namespace freshet::ratings {
@@ -40,10 +41,10 @@ class Trending {
     return octaves * (std::numbers::ln2_v<float> / kOctave);
   }
   [[nodiscard]] bool leads(Index item) const { return entries_.read(item).place != 0; }
-  /// Items that outweigh all others: one to two thousand, in about falling order.
+  /// Items that outweigh all others: one to two thousand, the heaviest mostly first.
   [[nodiscard]] std::span<const Leader> leaders() const { return leaders_; }
 
-  void prefetch(Index item) const { __builtin_prefetch(&entries_.read(item)); }
+  void prefetch(Index item) const { prefetch_line(&entries_.read(item)); }
   static constexpr std::size_t bytes_per_item() { return sizeof(Entry); }
   void transfer(Archive& archive);
 
