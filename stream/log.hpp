@@ -54,6 +54,9 @@ struct Fetch {
   bool lost = false;  ///< The lane is broken off: its partition may be trimmed, gone or made anew.
 };
 
+/// A reader may go on into a new topic of the same name, but no sooner than this after the old one's end.
+constexpr std::int64_t kPauseAfterLossMs = 500;
+
 /// Reads the committed records of some partitions, each in a lane with a bounded queue. For one thread.
 class Reader {
  public:
@@ -110,6 +113,8 @@ class Log {
   virtual std::string identity() = 0;
   /// 0 if there is no such topic.
   virtual int partition_count(const std::string& topic) = 0;
+  /// Tells a topic from an earlier one of its name, here or on another cluster. Empty if there is none.
+  virtual std::string topic_id(const std::string& topic) { return partition_count(topic) == 0 ? "" : identity(); }
   /// Creates the topic, or grows it to `partitions`; with 0, any number will do. Returns how many it has.
   virtual int ensure_topic(const std::string& topic, int partitions, Retention retention) = 0;
   /// Throws if `ensure_topic` would be refused, and changes nothing.

@@ -87,7 +87,7 @@ bool Follower::step() {
     status.role = ShardStatus::Role::follower;
     status.lag = fetch.at_end ? 0 : fetch.end_offset - fetch.next_offset;
     status.whole = context_.state && (status.whole || caught_up_);
-    if (context_.state) status.inbox_done = context_.state->progress.inbox.next;
+    if (context_.state) status.inbox_done = context_.state->progress.inbox_next;
   });
   if (caught_up_) drop_outdated_file();
   return !fetch.records.empty();

@@ -22,7 +22,7 @@ ShardState imported(const ShardContext& context, Lineage lineage) {
     lineage.imported_from = state.lineage.journal_id;
     state.lineage = lineage;
     state.reconfigure(context.spec);
-    state.progress.cursors.clear();
+    state.progress.topics.clear();
     state.leave_inbox();
     spdlog::warn("{}: importing {}, with {} events learned", context.label, path,
                  state.progress.counts.learned);
@@ -74,8 +74,8 @@ ShardState rolled_back(const ShardContext& context, const Manifest& snapshot, bo
     const Progress before = std::exchange(past.progress, present.progress);
     past.progress.counts = before.counts;
     if (relearn) {
-      std::tie(past.progress.cursors, past.progress.inbox) = std::tie(before.cursors, before.inbox);
-      past.progress.log_identity = before.log_identity;
+      past.progress.topics = before.topics;
+      past.progress.inbox_next = before.inbox_next;
     } else {
       past.event_ids = present.event_ids;
     }
@@ -91,11 +91,11 @@ ShardState rebuilt(const ShardContext& context, SpecPointer spec, ReadFrom from)
   fresh.erasures = present.erasures;
   fresh.progress = present.progress;
   fresh.progress.counts = {};
-  fresh.progress.cursors.clear();
+  fresh.progress.topics.clear();
   if (from == ReadFrom::start)
-    fresh.progress.inbox = {context.log.extent({context.topics.inbox, context.shard}).low};
+    fresh.progress.inbox_next = context.log.extent({context.topics.inbox, context.shard}).low;
   try {
-    place_cursors(context, count_partitions(context, *fresh.spec), from, fresh.progress);
+    place_cursors(context, survey_topics(context, *fresh.spec), from, fresh.progress);
   } catch (const Halt& halt) {
     throw BadRequest(halt.what());
   }

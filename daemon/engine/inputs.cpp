@@ -3,7 +3,6 @@
 #include <spdlog/spdlog.h>
 
 #include "daemon/engine/inbox.hpp"
-#include "daemon/engine/placement.hpp"
 
 namespace freshet::engine {
 namespace {
@@ -11,8 +10,8 @@ namespace {
 constexpr std::int64_t kReopenMs = 1000;
 constexpr std::int64_t kWatchMs = 5000;
 constexpr std::int64_t kWatchMissingMs = 500;
-/// After a pause this long, a topic may have been deleted and made anew unseen.
-constexpr std::int64_t kSuspectPauseMs = 3000;
+/// Records fetched this soon after a survey are from the topics that it saw.
+constexpr std::int64_t kSurveyHoldsMs = stream::kPauseAfterLossMs * 4 / 5;
 
 /// What is not an event goes first, so that it holds nothing up.
 std::int64_t merge_time(const Arrival& arrival) {
@@ -23,14 +22,14 @@ std::int64_t merge_time(const Arrival& arrival) {
 }  // namespace
 
 struct Inputs::Lane {
-  Lane(stream::Partition which, Cursor& place, bool is_inbox) : partition(std::move(which)), cursor(place) {
+  Lane(stream::Partition which, std::int64_t& place, bool is_inbox) : partition(std::move(which)), next(place) {
     source.prefix = fmt::format("{}/{}/", partition.topic, partition.number);
     source.inbox = is_inbox;
     source.hash = hash_bytes(source.prefix);
   }
 
   stream::Partition partition;
-  Cursor& cursor;
+  std::int64_t& next;  // In the state.
   Source source;
   ArrivalBuffer buffer;
   std::span<const stream::Record> records;  // One for each of the buffer's arrivals.
@@ -48,11 +47,11 @@ Inputs::Inputs(ShardContext& context, bool with_topics)
 Inputs::~Inputs() = default;
 
 bool Inputs::place() {
-  partition_counts_ = count_partitions(context_, *context_.state->spec);
-  if (topics_replaced_) return false;
+  surveyed_ms_ = context_.options.clock();
+  survey_ = survey_topics(context_, *context_.state->spec);
   Progress placed = context_.state->progress;
   try {
-    place_cursors(context_, partition_counts_, context_.options.read_from.value_or(ReadFrom::start), placed);
+    place_cursors(context_, survey_, context_.options.read_from.value_or(ReadFrom::start), placed);
   } catch (const Halt& halt) {
     problem_ = halt.what();
     return false;
@@ -60,32 +59,28 @@ bool Inputs::place() {
   problem_.clear();
   const std::scoped_lock lock(context_.lock);
   std::swap(context_.state->progress, placed);
-  return context_.state->progress.cursors != placed.cursors;
+  return context_.state->progress.topics != placed.topics;
 }
 
-void Inputs::open(std::int64_t now_ms) {
+void Inputs::open() {
   Progress& progress = context_.state->progress;
   const stream::Partition inbox{context_.topics.inbox, context_.shard};
   if (const stream::Extent extent = context_.log.extent(inbox);
-      progress.inbox.next < extent.low || progress.inbox.next > extent.high) {
+      progress.inbox_next < extent.low || progress.inbox_next > extent.high) {
     throw Halt(fmt::format(
         "{} no longer holds offset {}, so posted events were lost. Restore it, or delete all the topics {}.* "
         "to start again from a snapshot file",
-        inbox.topic, progress.inbox.next, context_.topics.group));
+        inbox.topic, progress.inbox_next, context_.topics.group));
   }
-  lanes_.push_back(std::make_unique<Lane>(inbox, progress.inbox, true));
-  std::vector<stream::Position> positions{{inbox, progress.inbox.next}};
+  lanes_.push_back(std::make_unique<Lane>(inbox, progress.inbox_next, true));
+  std::vector<stream::Position> positions{{inbox, progress.inbox_next}};
   std::vector<std::string> missing;
-  for (auto& [topic, cursors] : progress.cursors) {
+  for (auto& [topic, read] : progress.topics) {
     if (!with_topics_ || !problem_.empty()) break;
-    if (partition_counts_[topic] == 0) missing.push_back(topic);
-    for (auto& [number, cursor] : cursors) {
-      const stream::Partition partition{topic, number};
-      lanes_.push_back(std::make_unique<Lane>(partition, cursor, false));
-      // Read the last record again, to see that it is the same topic.
-      const bool still_there =
-          cursor.last_offset >= 0 && cursor.last_offset >= context_.log.extent(partition).low;
-      positions.push_back({partition, still_there ? cursor.last_offset : cursor.next});
+    if (survey_[topic].partitions == 0) missing.push_back(topic);
+    for (auto& [number, next] : read.next) {
+      positions.push_back({{topic, number}, next});
+      lanes_.push_back(std::make_unique<Lane>(positions.back().partition, next, false));
     }
   }
   if (!missing.empty() && missing != context_.status().missing_topics) {
@@ -95,7 +90,7 @@ void Inputs::open(std::int64_t now_ms) {
   context_.update_status([&](ShardStatus& status) { status.missing_topics = missing; });
   context_.set_problem(problem_);
   reader_ = context_.log.read(positions, context_.wakeup);
-  next_watch_ms_ = now_ms + (missing.empty() ? kWatchMs : kWatchMissingMs);
+  watch_ms_ = missing.empty() ? kWatchMs : kWatchMissingMs;
 }
 
 void Inputs::close(std::string problem, std::int64_t retry_at_ms) {
@@ -106,25 +101,23 @@ void Inputs::close(std::string problem, std::int64_t retry_at_ms) {
 }
 
 void Inputs::watch_topics(std::int64_t now_ms) {
-  const bool changed = count_partitions(context_, *context_.state->spec) != partition_counts_;
-  if (changed || (!problem_.empty() && !topics_replaced_)) return close("", now_ms);
-  next_watch_ms_ = now_ms + (context_.status().missing_topics.empty() ? kWatchMs : kWatchMissingMs);
+  surveyed_ms_ = now_ms;
+  if (!problem_.empty() || survey_topics(context_, *context_.state->spec) != survey_) close("", now_ms);
 }
 
 Inputs::Run Inputs::next(std::size_t limit, std::int64_t now_ms) {
   Run run;
   try {
-    if (reader_ && now_ms > last_call_ms_ + kSuspectPauseMs) close("", now_ms);
-    if (reader_ && now_ms >= next_watch_ms_) watch_topics(now_ms);
     if (!reader_ && now_ms >= next_open_ms_) {
       run.moved = place();
-      open(now_ms);
-      now_ms = context_.options.clock();
+      open();
     }
-    last_call_ms_ = now_ms;
     for (std::size_t number = 0; number < lanes_.size(); ++number) run.moved |= refill(number, now_ms);
+    const bool fetched = std::ranges::any_of(lanes_, [](const auto& lane) { return !lane->source.inbox && !lane->records.empty(); });
+    now_ms = context_.options.clock();
+    if (reader_ && std::abs(now_ms - surveyed_ms_) >= (fetched ? kSurveyHoldsMs : watch_ms_)) watch_topics(now_ms);
   } catch (const stream::LogError& error) {
-    close(topics_replaced_ ? "" : error.what(), now_ms + kReopenMs);
+    close(error.what(), now_ms + kReopenMs);
   }
   const auto drained = [](const auto& lane) { return lane->taken == lane->records.size(); };
   // A lane with more on its way may hold the earliest event.
@@ -146,27 +139,14 @@ bool Inputs::refill(std::size_t number, std::int64_t now_ms) {
     return false;
   }
   lane.records = fetch.records;
-  if (!lane.records.empty() && lane.records.front().offset < lane.cursor.next) {
-    const stream::Record& again = lane.records.front();
-    if (again.offset != lane.cursor.last_offset || fingerprint_of(again) != lane.cursor.last_hash) {
-      topics_replaced_ = true;
-      close(
-          lost_input_message(
-              context_, fmt::format("{}{} is not the record that was read there, so the topic was made anew",
-                                    lane.source.prefix, again.offset)),
-          now_ms);
-      return false;
-    }
-    lane.records = lane.records.subspan(1);
-  }
   lane.taken = 0;
   lane.at_end = fetch.at_end;
   lane.end_offset = fetch.end_offset;
   lane.buffer.clear();
   for (const stream::Record& record : lane.records) decode(lane, record, now_ms);
-  if (!lane.records.empty() || fetch.next_offset <= lane.cursor.next) return false;
+  if (!lane.records.empty() || fetch.next_offset <= lane.next) return false;
   const std::scoped_lock lock(context_.lock);
-  lane.cursor.next = fetch.next_offset;  // Past transaction markers, which retention may delete.
+  lane.next = fetch.next_offset;  // Past transaction markers, which retention may delete.
   return true;
 }
 
@@ -220,9 +200,7 @@ void Inputs::merge(std::size_t limit) {
   }
   const std::scoped_lock lock(context_.lock);
   for (Lane* lane : used) {
-    if (lane->taken == 0) continue;
-    const stream::Record& last = lane->records[lane->taken - 1];
-    if (last.offset >= lane->cursor.next) lane->cursor = {last.offset + 1, last.offset, fingerprint_of(last)};
+    if (lane->taken > 0) lane->next = lane->records[lane->taken - 1].offset + 1;
   }
 }
 
@@ -230,7 +208,7 @@ std::int64_t Inputs::lag() const {
   std::int64_t lag = 0;
   for (const auto& lane : lanes_) {
     const std::int64_t waiting = std::ssize(lane->records) - static_cast<std::int64_t>(lane->taken);
-    lag += lane->at_end ? waiting : std::max(waiting, lane->end_offset - lane->cursor.next);
+    lag += lane->at_end ? waiting : std::max(waiting, lane->end_offset - lane->next);
   }
   return lag;
 }
@@ -238,7 +216,7 @@ std::int64_t Inputs::lag() const {
 std::vector<stream::Position> Inputs::topic_positions() const {
   std::vector<stream::Position> positions;
   for (const auto& lane : lanes_) {
-    if (!lane->source.inbox) positions.push_back({lane->partition, lane->cursor.next});
+    if (!lane->source.inbox) positions.push_back({lane->partition, lane->next});
   }
   return positions;
 }

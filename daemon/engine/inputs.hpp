@@ -1,7 +1,7 @@
 #pragma once
 
 #include "daemon/engine/arrival.hpp"
-#include "daemon/engine/shard_context.hpp"
+#include "daemon/engine/placement.hpp"
 #include "stream/input/decoder.hpp"
 
 namespace freshet::engine {
@@ -33,7 +33,7 @@ class Inputs {
 
   /// Returns whether a cursor changed.
   bool place();
-  void open(std::int64_t now_ms);
+  void open();
   void close(std::string problem, std::int64_t retry_at_ms);
   void watch_topics(std::int64_t now_ms);
   bool refill(std::size_t number, std::int64_t now_ms);
@@ -47,12 +47,11 @@ class Inputs {
   std::unique_ptr<stream::Reader> reader_;
   std::vector<std::unique_ptr<Lane>> lanes_;  // The inbox is first.
   std::vector<Arrival> merged_;
-  std::map<std::string, int> partition_counts_;
+  Survey survey_;
   std::string problem_;
-  bool topics_replaced_ = false;  // Found out by reading, so it would pass the checks of opening again.
   std::int64_t next_open_ms_ = 0;
-  std::int64_t next_watch_ms_ = 0;
-  std::int64_t last_call_ms_ = 0;
+  std::int64_t surveyed_ms_ = 0;
+  std::int64_t watch_ms_ = 0;
 };
 
 }  // namespace freshet::engine

@@ -60,14 +60,13 @@ void Owner::carry_out(const Arrival& arrival, const Json& order) {
   }
   if (arrival.offset < progress.orders_done) return;
   // What came before is committed first, so that a restart is in one transaction with its order's offset.
-  const Cursor past_order = std::exchange(progress.inbox, {arrival.offset});
+  progress.inbox_next = arrival.offset;
   lock.unlock();
   commit();
   if (op == "restore" || op == "rebuild") snapshotter_.settle(*transaction_);
   lock.lock();
   transaction_->learner();
-  progress.inbox = past_order;
-  progress.orders_done = past_order.next;
+  progress.inbox_next = progress.orders_done = arrival.offset + 1;
   lock.unlock();
   administer(op, fields);
 }

@@ -52,7 +52,7 @@ void Owner::attach() {
   context_.update_status([&](ShardStatus& status) {
     status.role = ShardStatus::Role::owner;
     status.whole = true;
-    status.inbox_done = context_.state->progress.inbox.next;
+    status.inbox_done = context_.state->progress.inbox_next;
   });
 }
 

@@ -37,23 +37,22 @@ inline std::uint64_t total(const CountsByCause& counts) {
   return sum;
 }
 
-/// How far one partition has been read.
-struct Cursor {
-  std::int64_t next = 0;
-  /// The last record read, by which a topic is told from another of the same name. -1 if there was none.
-  std::int64_t last_offset = -1;
-  std::uint64_t last_hash = 0;
-  bool operator==(const Cursor&) const = default;
+/// How far one topic has been read.
+struct TopicProgress {
+  std::string id;
+  std::map<int, std::int64_t> next;  ///< By partition.
+
+  bool operator==(const TopicProgress&) const = default;
+  void transfer(Archive& archive) { archive(id, next); }
 };
 
 /// The part of a shard's state that is journaled whole with each commit.
 struct Progress {
   Counts counts;
-  std::map<std::string, std::map<int, Cursor>> cursors;  ///< By topic and partition.
-  Cursor inbox;
+  std::map<std::string, TopicProgress> topics;
+  std::int64_t inbox_next = 0;
   /// Orders below this inbox offset have been carried out, and are passed over if the inbox is read again.
   std::int64_t orders_done = 0;
-  std::string log_identity;  ///< The log that the cursors point into.
   std::int64_t newest_record_ms = 0;
   std::int64_t lag = 0;
   /// The last order that could not be carried out, so that whoever gave it can be told.
@@ -62,7 +61,7 @@ struct Progress {
 
   void transfer(Archive& archive) {
     archive.section("progress", 1);
-    archive(counts, cursors, inbox, orders_done, log_identity, newest_record_ms, lag, refused_order, refusal);
+    archive(counts, topics, inbox_next, orders_done, newest_record_ms, lag, refused_order, refusal);
   }
 };
 

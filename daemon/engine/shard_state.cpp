@@ -69,7 +69,7 @@ void ShardState::reconfigure(SpecPointer settings) {
 }
 
 void ShardState::leave_inbox() {
-  progress.inbox = {};
+  progress.inbox_next = 0;
   progress.orders_done = 0;
   progress.refused_order = -1;
   erasures.leave_inbox();
@@ -84,8 +84,8 @@ void ShardState::narrow(int shard, int shards) {
   }
   lineage.shard = shard;
   lineage.shards = shards;
-  for (auto& topic : progress.cursors) {
-    std::erase_if(topic.second, [&](const auto& cursor) { return cursor.first % shards != shard; });
+  for (auto& topic : progress.topics) {
+    std::erase_if(topic.second.next, [&](const auto& cursor) { return cursor.first % shards != shard; });
   }
   if (shards > 1)
     forget_keys([&](std::string_view key) { return stream::partition_of(key, shards) != shard; });

@@ -15,7 +15,7 @@ constexpr std::size_t kChunksPerAppend = 4;
 Manifest manifest_of(const ShardState& state, std::int64_t id, bool saved) {
   return {id,
           state.lineage,
-          state.progress.inbox.next,
+          state.progress.inbox_next,
           state.progress.counts.learned,
           state.erasures.count(),
           saved ? 1U : 0U};

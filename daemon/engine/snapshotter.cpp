@@ -139,7 +139,7 @@ void Snapshotter::trim(const Written& written) {
   const auto oldest = std::ranges::find_if(catalog_, is_automatic);
   const auto oldest_saved = std::ranges::find_if_not(catalog_, is_automatic);
   if (oldest == catalog_.end()) return;
-  std::int64_t inbox_offset = context_.state->progress.inbox.next;
+  std::int64_t inbox_offset = context_.state->progress.inbox_next;
   for (const Manifest& manifest : catalog_) {
     if (is_automatic(manifest)) inbox_offset = std::min(inbox_offset, manifest.inbox_offset);
   }

@@ -96,7 +96,7 @@ void Transaction::commit() {
                                                        stopwatch.seconds(), latency_seconds});
   }
   committed_counts_ = state.progress.counts;
-  context_.update_status([&](ShardStatus& status) { status.inbox_done = state.progress.inbox.next; });
+  context_.update_status([&](ShardStatus& status) { status.inbox_done = state.progress.inbox_next; });
 }
 
 void Transaction::commit_anchor() {

@@ -154,7 +154,9 @@ function modelSection({name, queries}) {
           {learned: stats.events, rejected: stats.rejected, skipped: stats.skipped, ...stats.sizes};
       section.querySelector('.figures').textContent = [
         stats.method,
-        ...Object.entries(counts).map(([what, count]) => `${count.toLocaleString('en')} ${what}`)
+        ...Object.entries(counts)
+            .filter(([what, count]) => count || what === 'learned')
+            .map(([what, count]) => `${count.toLocaleString('en')} ${what.replace('_', ' ')}`)
       ].join(' · ');
       await Promise.all(refreshers.map(refresh => refresh(stats)));
       problem.textContent =

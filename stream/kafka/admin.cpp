@@ -75,6 +75,19 @@ Event Admin::request(const std::string& action, const Send& send) {
   return reply;
 }
 
+std::string Admin::topic_id(const std::string& topic) {
+  const char* name = topic.c_str();
+  const Owned<rd_kafka_TopicCollection_t, rd_kafka_TopicCollection_destroy> names(rd_kafka_TopicCollection_of_topic_names(&name, 1));
+  const std::string action = "look up the topic " + topic;
+  const Event reply = request(action, [&](auto options, auto queue) { rd_kafka_DescribeTopics(client_.get(), names.get(), options, queue); });
+  std::size_t count = 0;
+  const rd_kafka_TopicDescription_t* described = *rd_kafka_DescribeTopics_result_topics(reply.get(), &count);
+  const auto error = rd_kafka_error_code(rd_kafka_TopicDescription_error(described));
+  if (error == RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART) return "";
+  client_.check(error, action);
+  return rd_kafka_Uuid_base64str(rd_kafka_TopicDescription_topic_id(described));
+}
+
 void Admin::check_topic_result(const rd_kafka_topic_result_t* result, const std::string& action) {
   const auto error = rd_kafka_topic_result_error(result);
   // Another instance may have been quicker.

@@ -11,6 +11,7 @@ class Admin {
 
   std::string cluster_id();
   int partition_count(const std::string& topic);
+  std::string topic_id(const std::string& topic);
   int ensure_topic(const std::string& topic, int partitions, Retention retention);
   void check_topic(const std::string& topic, Retention retention);
   Extent extent(const Partition& partition);

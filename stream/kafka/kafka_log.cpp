@@ -15,6 +15,7 @@ class KafkaLog final : public Log {
 
   std::string identity() override { return admin_.cluster_id(); }
   int partition_count(const std::string& topic) override { return admin_.partition_count(topic); }
+  std::string topic_id(const std::string& topic) override { return admin_.topic_id(topic); }
   int ensure_topic(const std::string& topic, int partitions, Retention retention) override {
     return admin_.ensure_topic(topic, partitions, retention);
   }

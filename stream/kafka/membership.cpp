@@ -75,7 +75,10 @@ class KafkaMembership final : public Membership {
   void serve_event(int wait_ms = kPollMs) {
     const Event event(rd_kafka_queue_poll(queue_.get(), wait_ms));
     if (rd_kafka_event_type(event.get()) == RD_KAFKA_EVENT_ERROR) {
-      spdlog::warn("group {}: {}", options_.group, rd_kafka_event_error_string(event.get()));
+      // Each connection complains for itself; "all brokers are down" sums them up.
+      const bool minor = rd_kafka_event_error(event.get()) == RD_KAFKA_RESP_ERR__TRANSPORT;
+      spdlog::log(minor ? spdlog::level::debug : spdlog::level::warn, "group {}: {}", options_.group,
+                  rd_kafka_event_error_string(event.get()));
     }
     if (rd_kafka_event_type(event.get()) != RD_KAFKA_EVENT_REBALANCE) return;
     const bool assigned = rd_kafka_event_error(event.get()) == RD_KAFKA_RESP_ERR__ASSIGN_PARTITIONS;

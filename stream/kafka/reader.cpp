@@ -11,8 +11,6 @@
 namespace freshet::stream::kafka {
 namespace {
 
-using std::chrono::steady_clock;
-
 /// The queues are shared out among the lanes, so that memory does not grow with the number of partitions.
 Properties reader_defaults(std::size_t lanes) {
   const auto share = [lanes](std::size_t total, std::size_t least) {
@@ -23,6 +21,7 @@ Properties reader_defaults(std::size_t lanes) {
           {"max.partition.fetch.bytes", share(std::size_t{4} << 20, 65'536)},
           {"fetch.max.bytes", "8388608"},
           {"fetch.wait.max.ms", "100"},
+          {"fetch.queue.backoff.ms", "5"},
           {"consume.callback.max.messages", "256"}};
 }
 
@@ -33,6 +32,7 @@ class KafkaReader final : public Reader {
       : client_(RD_KAFKA_CONSUMER, settings, reader_defaults(positions.size()),
                 {{"enable.partition.eof", "true"},
                  {"auto.offset.reset", "error"},
+{"fetch.error.backoff.ms", std::to_string(kPauseAfterLossMs)},
                  {"isolation.level", "read_committed"},
                  {"enable.auto.commit", "false"},
                  {"auto.commit.enable", "false"},
@@ -68,8 +68,6 @@ class KafkaReader final : public Reader {
     std::int64_t high = RD_KAFKA_OFFSET_INVALID;
     rd_kafka_get_watermark_offsets(client_.get(), lane.partition.topic.c_str(), lane.partition.number, &low,
                                    &high);
-    // Only the watermark shows a failed fetch, and the next may be from a new topic of the same name.
-    if (high < std::exchange(lane.high, high) && high < lane.next) lane.lost = true;
     // The end is signalled a whole fetch late. Once it has been, trust the watermark, less a transaction's
     // marker.
     const bool at_end =
@@ -78,8 +76,7 @@ class KafkaReader final : public Reader {
       client_.fail(lane.error,
                    fmt::format("read {}/{} at {}", lane.partition.topic, lane.partition.number, lane.next));
     }
-    if (lane.records.empty() && !lane.lost) tend(lane, at_end);
-    if (!lane.records.empty()) lane.idle_since = steady_clock::now();
+    if (lane.records.empty()) rd_kafka_poll(client_.get(), 0);
     return {lane.records, lane.next, std::max(high, lane.next), at_end, lane.lost && lane.records.empty()};
   }
 
@@ -138,30 +135,15 @@ class KafkaReader final : public Reader {
     Partition partition;
     rd_kafka_topic_t* topic;
     std::int64_t next;
-    std::int64_t high = RD_KAFKA_OFFSET_INVALID;
     Queue queue;
     bool end_signalled = false;
     bool has_reached_end = false;
     bool lost = false;
     rd_kafka_resp_err_t error = RD_KAFKA_RESP_ERR_NO_ERROR;
-    steady_clock::time_point idle_since = steady_clock::now();
     std::vector<Record> records;
     std::array<char, 32768> first_block;
     std::pmr::monotonic_buffer_resource bytes{first_block.data(), first_block.size()};
   };
-
-  /// Before 2.2, librdkafka sleeps for up to a second once a queue was full. Any request to the broker wakes
-  /// it.
-  void tend(Lane& lane, bool at_end) {
-    constexpr auto kStall = std::chrono::milliseconds(10);
-    rd_kafka_poll(client_.get(), 0);
-    if (at_end || steady_clock::now() - lane.idle_since < kStall) return;
-    std::int64_t low = 0;
-    std::int64_t high = 0;
-    rd_kafka_query_watermark_offsets(client_.get(), lane.partition.topic.c_str(), lane.partition.number, &low,
-                                     &high, static_cast<int>(kStall.count()));
-    lane.idle_since = steady_clock::now();
-  }
 
   Client client_;
   std::deque<Lane> lanes_;

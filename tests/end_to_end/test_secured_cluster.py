@@ -43,6 +43,7 @@ def test_tls_scram_and_rights(new_broker, new_daemon, name, tmp_path):
         port,
         [
             f"listeners=PLAINTEXT://127.0.0.1:{port},CONTROLLER://127.0.0.1:{port + 1},SASL_SSL://127.0.0.1:{secured}",
+            "listener.security.protocol.map=PLAINTEXT:PLAINTEXT,CONTROLLER:PLAINTEXT,SASL_SSL:SASL_SSL",
             "sasl.enabled.mechanisms=SCRAM-SHA-512",
             "listener.name.sasl_ssl.scram-sha-512.sasl.jaas.config=org.apache.kafka.common.security.scram.ScramLoginModule required;",
             "ssl.keystore.type=PEM",
@@ -117,7 +118,8 @@ def test_tls_scram_and_rights(new_broker, new_daemon, name, tmp_path):
     ]
     for granted in kafka.admin.create_acls(bindings).values():
         granted.result()
-    assert daemon.command("check").returncode == 0
+    checked = daemon.command("check")
+    assert checked.returncode == 0, checked.stdout
     daemon.start()
     settle(daemon, "ratings", 100)
     daemon.call("POST", "ratings/snapshots")

@@ -12,7 +12,7 @@ int main() try {
   const freshet::Event event{.key = "u1", .item = "m9", .value = 4.5};
   if (!model->check(event)) model->learn(event, outbox);
 
-  const freshet::Request request({{"user", "u1"}, {"item", "m9"}});
+  const freshet::Request request({}, {{"user", "u1"}, {"item", "m9"}});
   std::cout << freshet::answer(*kind.query("predict"), *model, request).value() << '\n';
 } catch (const std::exception& error) {
   std::cerr << error.what() << '\n';

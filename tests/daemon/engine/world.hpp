@@ -72,7 +72,7 @@ struct World {
   static constexpr int kInputPartitions = 4;
 
   explicit World(int machine_count = 1, engine::SpecPointer model = rating_spec()) {
-    spdlog::set_level(spdlog::level::off);
+    spdlog::set_level(std::getenv("FIRST_SEED") == nullptr ? spdlog::level::off : spdlog::level::info);
     configure(std::move(model));
     cluster.grow("ratings", kInputPartitions);
     cluster.grow(topics.predictions, 1);

@@ -63,6 +63,11 @@ TEST_CASE_TEMPLATE_DEFINE("the log's contract", BackEnd, contract) {
   CHECK(log.partition_count(topic) == 0);
   REQUIRE(log.ensure_topic(topic, 2, Retention::until_trimmed) == 2);
 
+  SUBCASE("only a topic that exists has an id") {
+    CHECK(log.topic_id(topic + "-not").empty());
+    CHECK_FALSE(log.topic_id(topic).empty());
+  }
+
   SUBCASE("topics grow, and never shrink") {
     CHECK(log.ensure_topic(topic, 1, Retention::until_trimmed) == 2);
     CHECK(log.ensure_topic(topic, 3, Retention::until_trimmed) == 3);
