@@ -20,8 +20,24 @@ void Forecasters::remove(Index index) {
 }
 
 void Forecasters::prefetch(Index index) const {
-  const auto* bytes = reinterpret_cast<const char*>(&series_.read(index));
-  for (std::size_t line = 0; line < sizeof(Series); line += kPageAlignment) __builtin_prefetch(bytes + line);
+  const Series& series = series_.read(index);
+  __builtin_prefetch(&series.next);
+__builtin_prefetch(&series.now);
+__builtin_prefetch(&series.before_newest);
+  if (!series.grid.step().known()) return;
+  const History values = history(index);
+  if (values.size() == 0) return;
+  __builtin_prefetch(&values.ago(0).value);
+__builtin_prefetch(&values.ago(values.size() - 1).expected);
+  slot_values_.view(index).prefetch();
+  const Calibration& calibration = calibrations_.read(index);
+  const auto probe = [&](ProbePlace place, std::int64_t /*ahead*/ = 0) {
+    calibration.prefetch(place);
+    
+  };
+  for_each_arrival(series.slot, probe);
+  if (sends_probes(series.slot, series.count)) for_each_departure(series.slot, probe);
+  
 }
 
 const Observation& Forecasters::learn(Index index, std::int64_t slot, std::int64_t ts_ms, double value) {
@@ -118,24 +134,20 @@ Point Forecasters::open_slot(Index index, Series& series, std::int64_t ahead, do
 /// Learns from the probes that aimed at the newest slot, and makes new ones from there.
 void Forecasters::close_slot(Index index, const Series& series) {
   Calibration& calibration = calibrations_.write(index);
+  if (is_automatic()) automatic_.close_slot(index);
+  for_each_arrival(series.slot, [&](ProbePlace place) {
+    if (!calibration.awaits(place, series.slot)) return;
+    calibration.resolve(place, series.believed_level, coverage_);
+    if (is_automatic()) automatic_.learn_probe(index, place);
+  });
+  // A series with gaps loses most of its probes, and relies on them for its very next value.
+  if (series.expected_ahead == 1 && !sends_probes(series.slot, series.count)) return;
   Outlook outlook(*this, index);
-  const auto resolve = [&](ProbePlace place) {
-    return calibration.resolve(place, series.slot, series.believed_level, coverage_);
-  };
-  if (is_automatic()) {
-    automatic_.close_slot(index);
-    for_each_probe(series.slot, [&](ProbePlace arrived, std::int64_t ahead, ProbePlace next) {
-      if (resolve(arrived)) automatic_.learn_probe(index, arrived);
-      const double level = automatic_.make_probe(index, next, outlook.position(ahead));
-      calibration.expect(next, series.slot + ahead, to_scale(outlook.value_of(level), series.scale));
-    });
-    return;
-  }
-  const double next_level = to_scale(series.next.value, series.scale);
-  for_each_probe(series.slot, [&](ProbePlace arrived, std::int64_t ahead, ProbePlace next) {
-    resolve(arrived);
-    calibration.expect(next, series.slot + ahead,
-                       regresses() ? to_scale(outlook.regressed(ahead), series.scale) : next_level);
+  for_each_departure(series.slot, [&](ProbePlace place, std::int64_t ahead) {
+    const double value = is_automatic()
+                             ? outlook.value_of(automatic_.make_probe(index, place, outlook.position(ahead)))
+                             : outlook.value(ahead);
+    calibration.expect(place, series.slot + ahead, to_scale(value, series.scale));
   });
 }
 

@@ -54,6 +54,7 @@ class Forecasters {
   /// Makes `index` a series with no value.
   void add(Index index);
   void remove(Index index);
+  /// Starts loading what learning the next slot will need.
   void prefetch(Index index) const;
 
   /// Learns the value of `slot`, or corrects it if it is the newest. Without a grid, slots just count up.

@@ -59,7 +59,12 @@ std::optional<Rejection> TrafficModel::check_sample(Index index, std::int64_t ts
                    "or if they are several series, input.fields.series"};
 }
 
-void TrafficModel::prefetch(const Event& event) const { ids_.prefetch(event.key); }
+void TrafficModel::prefetch(const Event& event) const {
+  // Fewer stay in the cache anyway, and most gathered events touch only their slot.
+  constexpr Index kManySeries = 500;
+  if (ids_.size() < kManySeries || gathers()) return ids_.prefetch(event.key);
+  if (const auto index = ids_.find(event.key)) forecasters_.prefetch(*index);
+}
 
 void TrafficModel::learn(const Event& event, Outbox& outbox) {
   const auto [index, added] = ids_.intern(event.key, ++events_);

@@ -8,19 +8,26 @@ namespace freshet::traffic {
 /// One series' intervals beyond one step, from the errors of its probes. Starts as zero bytes.
 class Calibration {
  public:
+  void prefetch(ProbePlace place) const {
+    __builtin_prefetch(&spreads_[place.band]);
+    __builtin_prefetch(&probes_[place.cell]);
+  }
+
   /// Puts aside the forecast `level` for `slot`.
   void expect(ProbePlace place, std::int64_t slot, double level) {
     probes_[place.cell] = {level, tag_of(slot), spreads_[place.band].mean_error()};
   }
 
-  /// Learns from the probe that aimed at `slot`. False if there is none, because of a gap.
-  bool resolve(ProbePlace place, std::int64_t slot, double level, const Coverage& coverage) {
+  [[nodiscard]] bool awaits(ProbePlace place, std::int64_t slot) const {
+    return probes_[place.cell].tag == tag_of(slot);
+  }
+
+  /// Learns from a probe whose slot has come.
+  void resolve(ProbePlace place, double level, const Coverage& coverage) {
     // Slower than for one step: the outcome comes late, and neighbouring probes miss together.
     constexpr Spread::Gains kGains{0.01, 0.04F};
     const Probe& probe = probes_[place.cell];
-    if (probe.tag != tag_of(slot)) return false;
     spreads_[place.band].learn(level - probe.level, probe.mean_error, coverage, kGains);
-    return true;
   }
 
   /// Interpolates between the bands' middles. A band that has had few probes leans on the one before.

@@ -58,19 +58,40 @@ struct ProbePlace {
   std::size_t cell;
 };
 
-/// For each band that acts at `slot`, calls `visit(arrived, horizon, next)`: the place of the probe that may
-/// have aimed here, and the horizon and place of the next. Unrolled, so that it divides by constants.
+/// Probes are most of the cost of a value, and a series that has had many needs fewer. The period is prime.
+constexpr bool sends_probes(std::uint64_t slot, std::uint64_t values) {
+  constexpr std::uint64_t kValuesWhileYoung = 1500;
+  constexpr std::uint64_t kPeriod = 11;
+  constexpr std::uint64_t kSendingSlots = 3;
+  return values < kValuesWhileYoung || slot % kPeriod < kSendingSlots;
+}
+
+/// Unrolled, so that `visit` divides by constants.
+template <class Visit, std::size_t... Band>
+void for_each_band(Visit visit, std::index_sequence<Band...> /*bands*/) {
+  (visit(std::integral_constant<std::size_t, Band>()), ...);
+}
+
+/// Calls `visit(place)` for each probe that may have aimed at `slot`.
 template <class Visit>
-void for_each_probe(std::int64_t slot, Visit visit) {
-  const auto act = [&]<std::size_t Band>(std::integral_constant<std::size_t, Band>) {
-    constexpr HorizonBand kBand = kBands[Band];
+void for_each_arrival(std::int64_t slot, Visit visit) {
+  const auto arrive = [&](auto band) {
+    constexpr HorizonBand kBand = kBands[band];
+    if (kBand.acts_at(slot)) visit(ProbePlace{band, kBand.cell_for(slot)});
+  };
+  for_each_band(arrive, std::make_index_sequence<kBands.size()>());
+}
+
+/// Calls `visit(place, horizon)` for each probe to be made at `slot`.
+template <class Visit>
+void for_each_departure(std::int64_t slot, Visit visit) {
+  const auto depart = [&](auto band) {
+    constexpr HorizonBand kBand = kBands[band];
     if (!kBand.acts_at(slot)) return;
     const std::int64_t horizon = kBand.horizon_at(slot);
-    visit(ProbePlace{Band, kBand.cell_for(slot)}, horizon, ProbePlace{Band, kBand.cell_for(slot + horizon)});
+    visit(ProbePlace{band, kBand.cell_for(slot + horizon)}, horizon);
   };
-  [&]<std::size_t... Band>(std::index_sequence<Band...>) {
-    (act(std::integral_constant<std::size_t, Band>()), ...);
-  }(std::make_index_sequence<kBands.size()>());
+  for_each_band(depart, std::make_index_sequence<kBands.size()>());
 }
 
 }  // namespace freshet::traffic
