@@ -22,22 +22,18 @@ void Forecasters::remove(Index index) {
 void Forecasters::prefetch(Index index) const {
   const Series& series = series_.read(index);
   __builtin_prefetch(&series.next);
-__builtin_prefetch(&series.now);
-__builtin_prefetch(&series.before_newest);
+  __builtin_prefetch(&series.now);
+  __builtin_prefetch(&series.before_newest);
   if (!series.grid.step().known()) return;
   const History values = history(index);
   if (values.size() == 0) return;
   __builtin_prefetch(&values.ago(0).value);
-__builtin_prefetch(&values.ago(values.size() - 1).expected);
+  __builtin_prefetch(&values.ago(values.size() - 1).expected);
   slot_values_.view(index).prefetch();
   const Calibration& calibration = calibrations_.read(index);
-  const auto probe = [&](ProbePlace place, std::int64_t /*ahead*/ = 0) {
-    calibration.prefetch(place);
-    
-  };
+  const auto probe = [&](ProbePlace place, std::int64_t /*ahead*/ = 0) { calibration.prefetch(place); };
   for_each_arrival(series.slot, probe);
   if (sends_probes(series.slot, series.count)) for_each_departure(series.slot, probe);
-  
 }
 
 const Observation& Forecasters::learn(Index index, std::int64_t slot, std::int64_t ts_ms, double value) {
@@ -72,12 +68,15 @@ const Observation& Forecasters::learn(Index index, std::int64_t slot, std::int64
   now.decay.learn(values, settings_->alpha);
   if (series.grid.step().known()) learn_on_grid(index, series, value, corrects);
 
-  // The scale can change only while the history still holds all that would have to be learned again.
-  if (value < 0 && series.scale == Scale::root && series.count == values.size()) {
+  // The scale changes once a negative value is past correction, and only while the history still holds all
+  // that has to be learned again.
+  if (series.scale == Scale::root && series.before_newest.has_been_negative != 0 &&
+      series.count == values.size()) {
     series.scale = Scale::linear;
     now.spread = series.before_newest.spread = {};
     now.alarm = series.before_newest.alarm = {};
-    series.newest_level = series.believed_level = series.expected_level = value;
+    series.newest_level = series.believed_level = value;
+    series.expected_level = seen.expected.value;
     if (series.grid.step().known()) regrid(index, series.grid);
   }
   forecast_next(index, series);

@@ -4,6 +4,7 @@
 
 #include "online_models/core/report.hpp"
 #include "online_models/traffic/history.hpp"
+#include "online_models/traffic/smoothing.hpp"
 
 namespace freshet::traffic {
 
@@ -28,12 +29,16 @@ class Scorer {
  public:
   /// `usual_change` is 0 for a series that has been constant, whose errors have no scale.
   Scorer(Scoreboard& board, double value, double usual_change)
-      : board_(board), value_(value), per_change_(usual_change > 0 ? 1 / usual_change : 0) {}
+      : board_(board), value_(value), per_change_(usual_change > kNegligible ? 1 / usual_change : 0) {}
 
   void score(Predictor predictor, double forecast) const {
+    // One series that has all but stopped changing must not outweigh the rest.
+    constexpr double kMostScaledError = 1000;
     const double error = std::abs(value_ - forecast);
     board_.add(static_cast<std::size_t>(predictor), kAbsoluteError, error);
-    if (per_change_ > 0) board_.add(static_cast<std::size_t>(predictor), kScaledError, error * per_change_);
+    if (per_change_ > 0)
+      board_.add(static_cast<std::size_t>(predictor), kScaledError,
+                 std::min(error * per_change_, kMostScaledError));
   }
 
   void score_model(const Point& expected) const {

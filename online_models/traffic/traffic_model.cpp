@@ -93,7 +93,7 @@ void TrafficModel::learn_sample(Index index, const Event& event, Outbox& outbox)
                       : step.known() ? grid.nearest_slot(event.ts_ms, zone)
                                      : 1;
   const std::int64_t ahead = first ? 1 : slot - forecasters_.newest_slot(index);
-  const std::int64_t gap_ms = event.ts_ms - cadence.newest_ms();
+
   const std::int64_t offset_ms = step.known() ? event.ts_ms - grid.start_ms(slot, zone) : 0;
 
   if (const std::int64_t shift_ms = cadence.note(event.ts_ms, ahead, offset_ms, step)) {
@@ -101,7 +101,9 @@ void TrafficModel::learn_sample(Index index, const Event& event, Outbox& outbox)
   }
   const auto new_grid = settings_->step.known() ? std::nullopt : cadence.review(step, zone);
   // What looked like a correction may be a slot of its own on the new grid.
-  if (new_grid && ahead == 0 && 2 * gap_ms >= new_grid->step().ms) ++slot;
+  if (new_grid && ahead == 0 &&
+      2 * (event.ts_ms - forecasters_.history(index).ago(0).ts_ms) >= new_grid->step().ms)
+    ++slot;
   const Observation seen = forecasters_.learn(index, slot, event.ts_ms, event.value);
   if (new_grid) forecasters_.regrid(index, *new_grid);
 
@@ -212,9 +214,12 @@ void TrafficModel::add_gauges(Index index, Report& report) const {
   };
   const Point next = Forecasters::Outlook(forecasters_, index).at(1);
   const Observation& seen = forecasters_.history(index).ago(0);
-  add("traffic_forecast", "The forecast for the series' next slot.", next.value);
-  add("traffic_lower", "The lower end of that forecast's interval.", next.lower);
-  add("traffic_upper", "The upper end of that forecast's interval.", next.upper);
+  add("traffic_next", "The forecast for the series' next slot.", next.value);
+  if (!std::isnan(seen.expected.value)) {
+    add("traffic_forecast", "What was forecast for the series' newest value.", seen.expected.value);
+    add("traffic_lower", "The lower end of that forecast's interval.", seen.expected.lower);
+    add("traffic_upper", "The upper end of that forecast's interval.", seen.expected.upper);
+  }
   add("traffic_actual", "The series' newest value.", seen.value);
   add("traffic_anomaly", "1 if the newest value was an anomaly.", seen.anomaly);
 }

@@ -14,7 +14,7 @@ struct Habits {
 };
 constexpr Habits kNextSlotHabits{0.999, 10, 0.015F, 4};
 /// Neighbouring probes err together, so each says less.
-constexpr Habits kBandHabits{0.998, 30, 0.003F, 3};
+constexpr Habits kBandHabits{0.997, 30, 0.006F, 3};
 
 }  // namespace
 

@@ -51,6 +51,11 @@ void Season::finish_visit(SeasonBin& bin) {
   constexpr double kMostMeanDepartures = 3;
   constexpr float kVisitsBeforeDoubt = 2;
   const double level = visit_sum_ / visit_slots_;
+  if (bin.visits == kVisitsBeforeDoubt) {
+    // The first two visits went unchecked. If one was wild, the median of three outvotes it.
+    const auto [low, high] = std::minmax(bin.last, bin.before_last);
+    bin.usual = std::clamp(static_cast<float>(level), low, high);
+  }
   double believed = level;
   if (bin.visits >= kVisitsBeforeDoubt) {
     // One odd visit counts for little, unless the one before it was as odd.

@@ -1,0 +1,121 @@
+#include "online_models/traffic/time/deadlines.hpp"
+#include "tests/online_models/traffic/feed.hpp"
+#include "tests/support/common_checks.hpp"
+
+namespace freshet::traffic {
+namespace {
+
+Json by_minute(const char* aggregate) { return {{"step", "1m"}, {"aggregate", aggregate}, {"grace", "10s"}}; }
+
+std::int64_t at_second(std::int64_t second) { return kMondayMs + second * kSecondMs; }
+
+std::vector<double> values_of(const std::vector<Json>& records) {
+  std::vector<double> values;
+  values.reserve(records.size());
+  for (const Json& record : records) values.push_back(record["value"]);
+  return values;
+}
+
+}  // namespace
+
+TEST_CASE("each aggregate gathers events that are out of order, and only counts and sums fill silence") {
+  const std::map<const char*, std::vector<double>> expected{{"count", {3, 1, 0, 1}},
+                                                            {"sum", {15, 2, 0, 6}},
+                                                            {"mean", {5, 2, 6}},
+                                                            {"max", {8, 2, 6}},
+                                                            {"last", {4, 2, 6}}};
+  for (const auto& [aggregate, values] : expected) {
+    Feed feed(by_minute(aggregate));
+    for (const auto& [second, value] : {std::pair{5, 8}, {50, 4}, {65, 2}, {20, 3}, {190, 6}}) {
+      REQUIRE(feed.offer(at_second(second), value) == "");
+    }
+    const auto records = feed.flush();
+    CHECK(values_of(records) == values);
+    CHECK(records[1]["id"] == "s/" + std::to_string(at_second(60)));
+    CHECK(records[1]["predicted"] == records[0]["forecast"][0]["value"]);
+  }
+}
+
+TEST_CASE("a slot closes when the grace has passed, and is then refused") {
+  Feed feed(by_minute("count"));
+  feed.offer(at_second(1), NAN);
+  feed.offer(at_second(69), NAN);
+  CHECK(feed.offer(at_second(2), NAN) == "");
+  CHECK(feed.published().empty());
+  feed.offer(at_second(70), NAN);
+  CHECK(values_of(feed.published()) == std::vector<double>{2});
+  CHECK(feed.offer(at_second(3), NAN) == "late");
+  CHECK(feed.offer(at_second(3), NAN, "another") == "");
+}
+
+TEST_CASE("an outage is published by the clock, as an anomaly, for a bounded time") {
+  Json settings = by_minute("count");
+  settings["silent_slots"] = 30;
+  Feed feed(settings);
+  Random random(7);
+  for (int second = 0; second < 6000; ++second) {
+    if (random.below(2) == 0) feed.offer(at_second(second), NAN);
+  }
+  feed.advance(at_second(6069));
+  const auto first = feed.advance(at_second(6070));
+  REQUIRE(values_of(first) == std::vector<double>{0});
+  CHECK(first[0]["ts"] == at_second(6000));
+  CHECK(first[0]["anomaly"] == true);
+  CHECK(values_of(feed.advance(at_second(1'000'000))) == std::vector<double>(29, 0));
+
+  feed.offer(at_second(1'000'000), NAN);
+  CHECK(values_of(feed.flush()) == std::vector<double>{1});
+}
+
+TEST_CASE("an old backlog is not closed early, nor followed by zeros up to the present") {
+  Feed feed(by_minute("count"));
+  const std::int64_t now_ms = kMondayMs + kYearMs;
+  feed.offer(at_second(1), NAN, "s", now_ms);
+  CHECK(feed.advance(now_ms + kMinuteMs).empty());
+  CHECK(feed.offer(at_second(2), NAN, "s", now_ms + kMinuteMs) == "");
+  CHECK(values_of(feed.advance(now_ms + kDayMs)) == std::vector<double>{2});
+}
+
+TEST_CASE("local days are gathered whole through a change of clocks") {
+  Feed feed(Json{{"step", "1d"}, {"aggregate", "count"}, {"time_zone", "Europe/Berlin"}});
+  constexpr int kSaturdayHour = 82 * 24 - 1;
+  for (int hour = kSaturdayHour; hour < kSaturdayHour + 71; ++hour)
+    feed.offer(kMondayMs + hour * kHourMs, NAN);
+  CHECK(values_of(feed.flush()) == std::vector<double>{24, 23, 24});
+}
+
+TEST_CASE("a deleted series has no slot left to close") {
+  Feed feed(by_minute("count"));
+  feed.offer(at_second(1), NAN);
+  feed.model().forget("s");
+  CHECK(feed.advance(at_second(1000)).empty());
+  CHECK(feed.flush().empty());
+}
+
+TEST_CASE("gathering and time zones pass the common checks") {
+  testing::CommonChecks(kind(), {{"step", "2h"}, {"aggregate", "sum"}}).run();
+  testing::CommonChecks(kind(), {{"time_zone", "America/New_York"}, {"publish_steps", 3}}).run();
+}
+
+TEST_CASE("deadlines come due in the order of a sorted map") {
+  Random random(8);
+  Deadlines deadlines;
+  std::map<Index, std::int64_t> expected;
+  for (int change = 0; change < 3000; ++change) {
+    const Index index = random.below(50);
+    if (random.below(3) == 0) {
+      deadlines.cancel(index);
+      expected.erase(index);
+    } else {
+      const std::int64_t at_ms = random.below(1000);
+      deadlines.bring_forward(index, at_ms);
+      expected[index] = expected.contains(index) ? std::min(expected[index], at_ms) : at_ms;
+    }
+    if (expected.empty()) continue;
+    const auto first = std::ranges::min_element(expected, {}, [](const auto& entry) { return entry.second; });
+    REQUIRE(deadlines.earliest() == first->first);
+    REQUIRE((deadlines.due(first->second) && !deadlines.due(first->second - 1)));
+  }
+}
+
+}  // namespace freshet::traffic
