@@ -21,14 +21,14 @@ void Forecasters::remove(Index index) {
 
 void Forecasters::prefetch(Index index) const {
   const Series& series = series_.read(index);
-  __builtin_prefetch(&series.next);
-  __builtin_prefetch(&series.now);
-  __builtin_prefetch(&series.before_newest);
+  prefetch_line(&series.next);
+  prefetch_line(&series.now);
+  prefetch_line(&series.before_newest);
   if (!series.grid.step().known()) return;
   const History values = history(index);
   if (values.size() == 0) return;
-  __builtin_prefetch(&values.ago(0).value);
-  __builtin_prefetch(&values.ago(values.size() - 1).expected);
+  prefetch_line(&values.ago(0).value);
+  prefetch_line(&values.ago(values.size() - 1).expected);
   slot_values_.view(index).prefetch();
   const Calibration& calibration = calibrations_.read(index);
   const auto probe = [&](ProbePlace place, std::int64_t /*ahead*/ = 0) { calibration.prefetch(place); };

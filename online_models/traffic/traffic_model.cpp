@@ -62,8 +62,13 @@ std::optional<Rejection> TrafficModel::check_sample(Index index, std::int64_t ts
 void TrafficModel::prefetch(const Event& event) const {
   // Fewer stay in the cache anyway, and most gathered events touch only their slot.
   constexpr Index kManySeries = 500;
-  if (ids_.size() < kManySeries || gathers()) return ids_.prefetch(event.key);
-  if (const auto index = ids_.find(event.key)) forecasters_.prefetch(*index);
+  if (ids_.size() < kManySeries) return;
+  const auto index = gathers() ? std::nullopt : ids_.find(event.key);
+  if (index) {
+    forecasters_.prefetch(*index);
+  } else {
+    ids_.prefetch(event.key);
+  }
 }
 
 void TrafficModel::learn(const Event& event, Outbox& outbox) {

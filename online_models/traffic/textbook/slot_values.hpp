@@ -2,6 +2,7 @@
 
 #include "online_models/core/archive.hpp"
 #include "online_models/core/lists.hpp"
+#include "online_models/core/prefetch.hpp"
 
 namespace freshet::traffic {
 
@@ -22,7 +23,7 @@ class SlotValues {
 
     [[nodiscard]] std::int64_t newest_slot() const { return head_.newest_slot; }
     [[nodiscard]] bool reaches(std::int64_t age) const { return age < head_.filled; }
-    void prefetch() const { __builtin_prefetch(&ring_[head_.newest_place]); }
+    void prefetch() const { prefetch_line(&ring_[head_.newest_place]); }
     /// 0 is the newest. It must reach that far.
     [[nodiscard]] double ago(std::int64_t age) const {
       const std::int64_t place = head_.newest_place - age;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "online_models/core/prefetch.hpp"
 #include "online_models/traffic/uncertainty/horizons.hpp"
 #include "online_models/traffic/uncertainty/spread.hpp"
 
@@ -9,8 +10,8 @@ namespace freshet::traffic {
 class Calibration {
  public:
   void prefetch(ProbePlace place) const {
-    __builtin_prefetch(&spreads_[place.band]);
-    __builtin_prefetch(&probes_[place.cell]);
+    prefetch_line(&spreads_[place.band]);
+    prefetch_line(&probes_[place.cell]);
   }
 
   /// Puts aside the forecast `level` for `slot`.
