@@ -3,7 +3,7 @@
 #include <functional>
 #include <nlohmann/json.hpp>
 
-#include "online_models/catalogue/coarse_vectors.hpp"
+#include "online_models/catalogue/vector_cells.hpp"
 
 namespace freshet::catalogue {
 
@@ -13,7 +13,7 @@ struct ItemSpace {
   const Catalogue& catalogue;
   std::function<std::span<const float>(Index)> vector_of;
   std::function<float(Index)> activity_of;  ///< The map shows the items for which this is highest.
-  const CoarseVectors* coarse = nullptr;    ///< Without it, `similar` scans the exact vectors.
+  const VectorCells* cells = nullptr;       ///< Without it, `similar` scans the exact vectors.
 };
 
 /// The `n` allowed items nearest to `target`, scored by minus their squared distance.

@@ -8,7 +8,7 @@
 namespace freshet::catalogue {
 namespace {
 
-/// Up to this many exact vectors are scanned in about the time of a million coarse ones.
+/// So many exact vectors are scanned in well under a millisecond.
 constexpr std::size_t kMostExactCandidates = 10'000;
 
 float squared_distance(std::span<const float> from, std::span<const float> to) {
@@ -26,13 +26,13 @@ TopK nearest_items(const ItemSpace& space, std::span<const float> target, const 
     const float score = -squared_distance(target, space.vector_of(item));
     if (score > nearest.threshold() && filter.allows(item)) nearest.offer(score, item);
   };
-  if (space.coarse == nullptr || filter.candidate_count() <= kMostExactCandidates) {
+  if (space.cells == nullptr || filter.candidate_count() <= kMostExactCandidates) {
     filter.for_each_candidate(offer);
     return nearest;
   }
-  constexpr std::size_t kSpareCandidates = 30;  // Room for those that rounding has moved down.
+  constexpr std::size_t kSpareCandidates = 20;  // Room for those whose copies lag.
   TopK shortlist(n + n / 4 + kSpareCandidates);
-  space.coarse->shortlist(target, filter, shortlist);
+  space.cells->shortlist(target, filter, shortlist);
   for (const Scored& candidate : shortlist.best()) offer(candidate.index);
   return nearest;
 }

@@ -2,77 +2,85 @@
 
 #include <fmt/compile.h>
 
-#include <charconv>
+#include <bit>
 #include <cmath>
 
 namespace freshet {
 namespace {
 
-template <class Number>
-void append_number(fmt::memory_buffer& buffer, Number value) {
-  constexpr std::size_t kLongestNumber = 32;
-  const std::size_t start = buffer.size();
-  buffer.resize(start + kLongestNumber);
-  const char* end = fmt::format_to(buffer.data() + start, FMT_COMPILE("{}"), value);
-  buffer.resize(static_cast<std::size_t>(end - buffer.data()));
+constexpr std::size_t kLongestNumber = 32;
+constexpr std::uint64_t kEightDigits = 100'000'000;
+constexpr std::uint64_t kZeroCharacters = 0x3030303030303030;
+
+/// The digits of a number below kEightDigits, a byte each and the first lowest. Multiplications stand in for
+/// divisions, so that the halves, and then the quarters, are split at once.
+std::uint64_t digits_of(std::uint64_t number) {
+  static_assert(std::endian::native == std::endian::little);
+  const std::uint64_t halves = number / 10'000 | number % 10'000 << 32;
+  const std::uint64_t hundreds = (halves * 10'486 >> 20) & 0x0000007f0000007f;
+  const std::uint64_t quarters = hundreds | (halves - 100 * hundreds) << 16;
+  const std::uint64_t tens = (quarters * 103 >> 10) & 0x000f000f000f000f;
+  return tens | (quarters - 10 * tens) << 8;
 }
 
-constexpr std::uint32_t kPartsPerUnit = 10'000;
+/// Writes eight bytes, of which the first `count` digits are meant. Returns their end.
+char* put_digits(char* out, std::uint64_t digits, int count) {
+  digits |= kZeroCharacters;
+  std::memcpy(out, &digits, sizeof digits);
+  return out + count;
+}
 
-/// Writes `parts` / kPartsPerUnit with no trailing zeros, several times sooner than the general way.
-void append_short_decimal(fmt::memory_buffer& buffer, bool negative, std::uint32_t parts) {
-  constexpr std::size_t kLongest = 12;
-  const std::size_t start = buffer.size();
-  buffer.resize(start + kLongest);
-  char* out = buffer.data() + start;
-  if (negative) *out++ = '-';
-  out = std::to_chars(out, buffer.data() + buffer.size(), parts / kPartsPerUnit).ptr;
-  std::uint32_t rest = parts % kPartsPerUnit;
-  char* end = out + (rest == 0 ? 0 : 1);
-  *out++ = '.';
-#pragma GCC unroll 4
-  for (std::uint32_t place = kPartsPerUnit / 10; place > 0; place /= 10) {
-    end += rest == 0 ? 0 : 1;
-    *out++ = static_cast<char>('0' + rest / place);
-    rest %= place;
-  }
-  buffer.resize(static_cast<std::size_t>(end - buffer.data()));
+/// The same without leading zeros.
+char* put_leading_digits(char* out, std::uint64_t digits, int count) {
+  const int zeros = std::countr_zero(digits | std::uint64_t{1} << 8 * (count - 1)) / 8;
+  return put_digits(out, digits >> 8 * zeros, count - zeros);
 }
 
 }  // namespace
 
 JsonWriter& JsonWriter::escaped(std::string_view utf8) {
-  std::size_t plain_from = 0;
-  for (std::size_t i = 0; i < utf8.size(); ++i) {
-    const auto byte = static_cast<unsigned char>(utf8[i]);
-    if (byte >= ' ' && byte != '"' && byte != '\\') continue;
-    raw(utf8.substr(plain_from, i - plain_from));
-    raw(byte < ' ' ? fmt::format("\\u{:04x}", byte) : std::string{'\\', utf8[i]});
-    plain_from = i + 1;
+  constexpr std::size_t kLongestEscape = 6;
+  char* out = room(kLongestEscape * utf8.size());
+  for (const char character : utf8) {
+    const auto byte = static_cast<unsigned char>(character);
+    if (byte < ' ') [[unlikely]] {
+      out = fmt::format_to(out, "\\u{:04x}", byte);
+      continue;
+    }
+    if (byte == '"' || byte == '\\') [[unlikely]]
+      *out++ = '\\';
+    *out++ = character;
   }
-  return plain_from < utf8.size() ? raw(utf8.substr(plain_from)) : *this;
+  return end_at(out);
 }
 
 JsonWriter& JsonWriter::integer(std::int64_t value) {
-  append_number(buffer_, value);
-  return *this;
+  char* out = room(kLongestNumber);
+  const auto number = static_cast<std::uint64_t>(value);
+  if (number < kEightDigits) return end_at(put_leading_digits(out, digits_of(number), 8));
+  if (number >= kEightDigits * kEightDigits) return end_at(fmt::format_to(out, FMT_COMPILE("{}"), value));
+  out = put_leading_digits(out, digits_of(number / kEightDigits), 8);
+  return end_at(put_digits(out, digits_of(number % kEightDigits), 8));
 }
 
 JsonWriter& JsonWriter::number(double value) {
-  if (!std::isfinite(value)) return raw("null");
-  const double parts = std::rint(std::abs(value) * kPartsPerUnit);
-  if (parts <= UINT32_MAX && parts / kPartsPerUnit == std::abs(value)) {
-    append_short_decimal(buffer_, std::signbit(value), static_cast<std::uint32_t>(parts));
-  } else {
-    append_number(buffer_, value);
+  // Up to four digits on each side of the point are written several times sooner than by the general way.
+  constexpr double kPartsPerUnit = 10'000;
+  const double parts = std::rint(value * kPartsPerUnit);
+  if (!std::signbit(value) && parts < kEightDigits && parts / kPartsPerUnit == value) {
+    const std::uint64_t digits = digits_of(static_cast<std::uint32_t>(parts));
+    char* out = put_leading_digits(room(kLongestNumber), digits, 4);
+    const auto fraction = static_cast<std::uint32_t>(digits >> 32);
+    *out = '.';
+    return end_at(put_digits(out + (fraction == 0 ? 0 : 1), fraction, 4 - std::countl_zero(fraction) / 8));
   }
-  return *this;
+  if (!std::isfinite(value)) return raw("null");
+  return end_at(fmt::format_to(room(kLongestNumber), FMT_COMPILE("{}"), value));
 }
 
 JsonWriter& JsonWriter::number(float value) {
   if (!std::isfinite(value)) return raw("null");
-  append_number(buffer_, value);
-  return *this;
+  return end_at(fmt::format_to(room(kLongestNumber), FMT_COMPILE("{}"), value));
 }
 
 }  // namespace freshet

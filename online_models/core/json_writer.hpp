@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <cstring>
+#include <string>
 #include <string_view>
 
 namespace freshet {
@@ -14,9 +15,8 @@ class JsonWriter {
  public:
   /// Punctuation and names that need no escaping.
   JsonWriter& raw(std::string_view json) {
-    const std::size_t start = buffer_.size();
-    buffer_.resize(start + json.size());
-    std::memcpy(buffer_.data() + start, json.data(), json.size());
+    std::memcpy(room(json.size()), json.data(), json.size());
+    size_ += json.size();
     return *this;
   }
   /// A quoted string. `utf8` must be valid UTF-8.
@@ -28,11 +28,23 @@ class JsonWriter {
   JsonWriter& number(double value);
   JsonWriter& number(float value);
 
-  [[nodiscard]] std::string_view view() const { return {buffer_.data(), buffer_.size()}; }
-  void clear() { buffer_.clear(); }
+  [[nodiscard]] std::string_view view() const { return {buffer_.data(), size_}; }
+  void clear() { size_ = 0; }
 
  private:
-  fmt::memory_buffer buffer_;
+  /// Where the next `bytes` bytes may be written.
+  char* room(std::size_t bytes) {
+    if (size_ + bytes > buffer_.size()) [[unlikely]]
+      buffer_.resize(2 * (size_ + bytes));
+    return buffer_.data() + size_;
+  }
+  JsonWriter& end_at(const char* end) {
+    size_ = static_cast<std::size_t>(end - buffer_.data());
+    return *this;
+  }
+
+  std::string buffer_;
+  std::size_t size_ = 0;
 };
 
 }  // namespace freshet

@@ -21,6 +21,7 @@ class Lookahead {
     if (steps.item != kUnknown) {
       prefetch_line(&state.item_totals.read(steps.item));
       state.trending.prefetch(steps.item);
+      state.vector_cells.prefetch(steps.item);
     }
 
     steps.user_hint = state.users.prefetch(event.key);

@@ -136,7 +136,7 @@ catalogue::ItemSpace space_of(const Model& model) {
       .catalogue = state.catalogue,
       .vector_of = [&state](Index item) { return state.method->item_vector(item); },
       .activity_of = [&state](Index item) { return static_cast<float>(state.item_totals.read(item).count); },
-      .coarse = &state.coarse_vectors};
+      .cells = &state.vector_cells};
 }
 
 }  // namespace

@@ -13,10 +13,11 @@ enum ErrorMeasure : std::size_t { kSquared, kAbsolute };
 /// For standard scores. Measured on ratings that came after those fitted.
 constexpr Penalties kRefitPenalties{.bias = 4, .vector = 12};
 
-/// A much-rated item's vector moves little with each rating, so its coarse copy may skip some.
-bool coarse_copy_is_due(std::uint64_t ratings) {
-  constexpr std::uint64_t kPeriod = 16;
-  return ratings < 2 * kPeriod || ratings % kPeriod == 0;
+/// A much-rated item's vector moves little with each rating, so its filed copy may skip some.
+bool filing_is_due(std::uint64_t ratings) {
+  constexpr std::uint64_t kRatingsPerSkip = 32;
+  constexpr std::uint64_t kLongestPeriod = 8;
+  return (ratings & (std::bit_floor(std::min(1 + ratings / kRatingsPerSkip, kLongestPeriod)) - 1)) == 0;
 }
 
 }  // namespace
@@ -26,7 +27,7 @@ RatingModel::RatingModel(State state)
       scoreboard_({"model", "global_mean", "item_mean"}, {Measure::squared_error, Measure::absolute_error}),
       bytes_per_user_(state_.method->bytes_per_user() + Histories::kBytesPerUser),
       bytes_per_item_(state_.method->bytes_per_item() + sizeof(State::ItemTotal) +
-                      Trending::bytes_per_item() + state_.coarse_vectors.bytes_per_item()) {}
+                      Trending::bytes_per_item() + state_.vector_cells.bytes_per_item()) {}
 
 std::optional<Rejection> RatingModel::check(const Event& event) const {
   auto problem = state_.settings.range_problem(event.value);
@@ -84,8 +85,8 @@ void RatingModel::learn(const Event& event, Outbox& outbox) {
     ++total.count;
     state_.trending.count(item, state_.clock_ms);
   }
-  if (coarse_copy_is_due(total.count) || lesson.repaired) {
-    state_.coarse_vectors.set(item, state_.method->item_vector(item));
+  if (filing_is_due(total.count) || lesson.repaired) {
+    state_.vector_cells.set(item, state_.method->item_vector(item));
   }
   if (outbox.wanted()) publish(event, user, predicted, outbox);
   evict_to_limit();
@@ -193,7 +194,7 @@ bool RatingModel::refit(int sweeps) {
   for (int sweep = 0; sweep < sweeps; ++sweep) fit.sweep(kRefitPenalties);
   state_.method->adopt(fit);
   for (Index item = 0; item < state_.items.end(); ++item) {
-    state_.coarse_vectors.set(item, state_.method->item_vector(item));
+    state_.vector_cells.set(item, state_.method->item_vector(item));
   }
   return true;
 }
@@ -224,7 +225,7 @@ std::size_t RatingModel::memory_bytes() const {
 void RatingModel::transfer(Archive& archive) {
   archive.section("ratings", 1);
   archive(events_, state_.clock_ms, state_.scale, state_.users, state_.items, state_.item_totals, scoreboard_,
-          counters_, state_.coarse_vectors, state_.histories, state_.trending, state_.catalogue);
+          counters_, state_.vector_cells, state_.histories, state_.trending, state_.catalogue);
   state_.method->transfer(archive);
   Archive::require(state_.item_totals.size() == state_.items.end(), "the items' tables disagree in size");
 

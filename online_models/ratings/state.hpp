@@ -1,6 +1,6 @@
 #pragma once
 
-#include "online_models/catalogue/coarse_vectors.hpp"
+#include "online_models/catalogue/vector_cells.hpp"
 #include "online_models/ratings/histories.hpp"
 #include "online_models/ratings/scale.hpp"
 #include "online_models/ratings/settings.hpp"
@@ -14,7 +14,7 @@ struct State {
       : settings(std::move(chosen)),
         method(std::move(chosen_method)),
         trending(settings.half_life),
-        coarse_vectors(settings.factors) {
+        vector_cells(settings.factors) {
     if (settings.sequence_lists) sequence.emplace();
   }
 
@@ -39,7 +39,7 @@ struct State {
   Trending trending;
   std::optional<sequence::SequenceModel> sequence;  ///< Of the order in which users rate, if lists use it.
   catalogue::Catalogue catalogue;
-  catalogue::CoarseVectors coarse_vectors;
+  catalogue::VectorCells vector_cells;
   /// The latest event time, which is the time that queries are answered for.
   std::int64_t clock_ms = std::numeric_limits<std::int64_t>::min() / 2;
 };

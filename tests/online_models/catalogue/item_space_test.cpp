@@ -19,19 +19,24 @@ TEST_CASE("similar lists the nearest allowed items, without the item itself") {
                        "item 'evicted' is not known", BadRequest);
 }
 
-TEST_CASE("coarse vectors find the exact neighbours among vectors of very different lengths") {
+TEST_CASE("cells find the exact neighbours among vectors of very different lengths that move") {
+  std::size_t dimensions = 0;
+  SUBCASE("fewer dimensions than signs") { dimensions = 3; }
+  SUBCASE("more") { dimensions = 11; }
   Shop shop;
-  CoarseVectors coarse(7);
+  VectorCells cells(dimensions);
   Random random(2);
-  for (int i = 0; i < 20'001; ++i) {
-    std::vector<float> vector(7);
-    for (float& value : vector) value = static_cast<float>(random.normal() * (i % 2 == 0 ? 0.001 : 10));
-    coarse.set(shop.add(std::to_string(i), vector), vector);
+  for (int i = 0; i < 60'000; ++i) {
+    std::vector<float> vector(dimensions);
+    const double first_crowding = i < 20'000 ? 2 : 0;
+    for (float& value : vector)
+      value = static_cast<float>((first_crowding + random.normal()) * std::array{0.001, 0.2, 10.0}[i % 3]);
+    cells.set(shop.add(std::to_string(random.below(20'000)), vector), vector);
   }
   ItemSpace approximate = shop.space();
-  approximate.coarse = &coarse;
-  for (int item = 0; item < 40; ++item) {
-    const Request request({}, {{"item", item}});
+  approximate.cells = &cells;
+  for (Index item = 0; item < 40; ++item) {
+    const Request request({}, {{"item", shop.items.name(item)}});
     CHECK(similar(approximate, request) == similar(shop.space(), request));
   }
 }
