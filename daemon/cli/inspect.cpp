@@ -245,9 +245,10 @@ void inspect_topics(stream::Log& log, const engine::ModelSpec& spec, bool print_
   for (const std::string& topic : spec.topics)
     inspection.describe("the topic " + topic, sample_readings(log, topic, spec, texts, sample));
 
-  std::vector<std::reference_wrapper<Sampled>> merged(sample.begin(), sample.end());
-  std::ranges::stable_sort(merged, {}, &Sampled::turn_ms);
-  for (Sampled& each : merged) {
+  std::multimap<std::int64_t, Sampled*> merged;
+  for (Sampled& each : sample) merged.emplace(each.turn_ms, &each);
+  for (const auto& turn : merged) {
+    Sampled& each = *turn.second;
     inspection.enter_partition(each.partition);
     each.accepted = inspection.offer(each.reading, [&] { return each.place; });
   }

@@ -13,7 +13,7 @@ struct ItemSpace {
   const Catalogue& catalogue;
   std::function<std::span<const float>(Index)> vector_of;
   std::function<float(Index)> activity_of;  ///< The map shows the items for which this is highest.
-  const VectorCells* cells = nullptr;       ///< Without it, `similar` scans the exact vectors.
+  const VectorCells* cells = nullptr;       ///< Without it, `similar` reads every vector.
 };
 
 /// The `n` allowed items nearest to `target`, scored by minus their squared distance.

@@ -8,8 +8,8 @@
 namespace freshet::catalogue {
 namespace {
 
-/// So many exact vectors are scanned in well under a millisecond.
-constexpr std::size_t kMostExactCandidates = 10'000;
+/// So many vectors are scanned in well under a millisecond.
+constexpr std::size_t kMostScanned = 10'000;
 
 float squared_distance(std::span<const float> from, std::span<const float> to) {
   float sum = 0;
@@ -22,18 +22,14 @@ float squared_distance(std::span<const float> from, std::span<const float> to) {
 TopK nearest_items(const ItemSpace& space, std::span<const float> target, const ListFilter& filter,
                    std::size_t n) {
   TopK nearest(n);
-  const auto offer = [&](Index item) {
-    const float score = -squared_distance(target, space.vector_of(item));
-    if (score > nearest.threshold() && filter.allows(item)) nearest.offer(score, item);
-  };
-  if (space.cells == nullptr || filter.candidate_count() <= kMostExactCandidates) {
-    filter.for_each_candidate(offer);
+  if (space.cells != nullptr && filter.candidate_count() > kMostScanned) {
+    space.cells->search(target, filter, nearest);
     return nearest;
   }
-  constexpr std::size_t kSpareCandidates = 20;  // Room for those whose copies lag.
-  TopK shortlist(n + n / 4 + kSpareCandidates);
-  space.cells->shortlist(target, filter, shortlist);
-  for (const Scored& candidate : shortlist.best()) offer(candidate.index);
+  filter.for_each_candidate([&](Index item) {
+    const float score = -squared_distance(target, space.vector_of(item));
+    if (score > nearest.threshold() && filter.allows(item)) nearest.offer(score, item);
+  });
   return nearest;
 }
 
@@ -60,7 +56,7 @@ Json similar(const ItemSpace& space, const Request& request) {
 
 bool similar_is_slow(const ItemSpace& space, const Request& request) {
   constexpr std::size_t kMostQuickEntries = 100;
-  return space.items.end() > kMostExactCandidates || list_length(request) > kMostQuickEntries;
+  return space.items.end() > kMostScanned || list_length(request) > kMostQuickEntries;
 }
 
 }  // namespace freshet::catalogue

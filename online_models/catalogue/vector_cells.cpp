@@ -71,7 +71,7 @@ float VectorCells::least_squared_distance(Index cell, std::span<const float> tar
   return across + gap * gap;
 }
 
-void VectorCells::shortlist(std::span<const float> target, const ListFilter& filter, TopK& nearest) const {
+void VectorCells::search(std::span<const float> target, const ListFilter& filter, TopK& nearest) const {
   using Eight = Eigen::Array<float, kSigns, 1>;
   std::vector<float> padded(width_ - 1);
   std::ranges::copy(target, padded.begin());

@@ -7,19 +7,24 @@ namespace freshet::catalogue {
 
 /// A copy of the items' vectors, filed in cells by their length and the signs of their first eight numbers.
 /// A search passes over each cell that lies too far away as a whole, which among a million items is nearly
-/// all. It only shortlists, so it may lag the real vectors a little.
+/// all, and is still exact.
 class VectorCells {
  public:
   explicit VectorCells(std::size_t dimensions) : width_(1 + (dimensions + kSigns - 1) / kSigns * kSigns) {}
 
   /// `vector` is finite.
   void set(Index item, std::span<const float> vector);
+  /// Start loading where an item's copy lies, and a little later the copy. The item has been set.
+  void prefetch_place(Index item) const { prefetch_line(&places_.read(item)); }
   void prefetch(Index item) const {
-    if (item < places_.size()) prefetch_line(&places_.read(item));
+    const Place place = places_.read(item);
+    const float* entry = &cells_.read(place.cell_plus_one - 1)[place.position * width_];
+    prefetch_line(entry);
+    prefetch_line(entry + width_ - 1);
   }
 
   /// Offers each allowed item that is near enough, scored by minus its squared distance from `target`.
-  void shortlist(std::span<const float> target, const ListFilter& filter, TopK& nearest) const;
+  void search(std::span<const float> target, const ListFilter& filter, TopK& nearest) const;
 
   [[nodiscard]] std::size_t bytes_per_item() const { return sizeof(Place) + width_ * sizeof(float) * 5 / 4; }
   void transfer(Archive& archive);

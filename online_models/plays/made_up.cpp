@@ -44,11 +44,11 @@ class Audience {
 
   std::uint32_t choose(std::uint32_t listener) {
     const std::uint32_t last = last_songs_[listener];
-    double urge = random_.uniform();
+    const double urge = random_.uniform();
     if (last == kNoSong) return urge < kFavouriteShare ? favourite(listener) : random_.skewed(songs_);
-    if ((urge -= kAlbumShare) < 0) return (last + 1) % songs_;
-    if ((urge -= kGenreShare) < 0) return in_genre_of(last, random_.skewed(kSongsPerGenre));
-    return urge < kFavouriteShare ? favourite(listener) : random_.skewed(songs_);
+    if (urge < kAlbumShare) return (last + 1) % songs_;
+    if (urge < kAlbumShare + kGenreShare) return in_genre_of(last, random_.skewed(kSongsPerGenre));
+    return urge < kAlbumShare + kGenreShare + kFavouriteShare ? favourite(listener) : random_.skewed(songs_);
   }
 
   /// A listener's taste is a function of their number, so it takes no memory.

@@ -79,7 +79,8 @@ Index draw_option(std::span<Scored> options, double temperature, Random& random)
   }
   double remaining = random.uniform() * total;
   for (const Scored& option : options) {
-    if ((remaining -= option.score) < 0) return option.index;
+    remaining -= option.score;
+    if (remaining < 0) return option.index;
   }
   return likeliest.index;
 }

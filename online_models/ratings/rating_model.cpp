@@ -13,13 +13,6 @@ enum ErrorMeasure : std::size_t { kSquared, kAbsolute };
 /// For standard scores. Measured on ratings that came after those fitted.
 constexpr Penalties kRefitPenalties{.bias = 4, .vector = 12};
 
-/// A much-rated item's vector moves little with each rating, so its filed copy may skip some.
-bool filing_is_due(std::uint64_t ratings) {
-  constexpr std::uint64_t kRatingsPerSkip = 32;
-  constexpr std::uint64_t kLongestPeriod = 8;
-  return (ratings & (std::bit_floor(std::min(1 + ratings / kRatingsPerSkip, kLongestPeriod)) - 1)) == 0;
-}
-
 }  // namespace
 
 RatingModel::RatingModel(State state)
@@ -85,9 +78,7 @@ void RatingModel::learn(const Event& event, Outbox& outbox) {
     ++total.count;
     state_.trending.count(item, state_.clock_ms);
   }
-  if (filing_is_due(total.count) || lesson.repaired) {
-    state_.vector_cells.set(item, state_.method->item_vector(item));
-  }
+  state_.vector_cells.set(item, state_.method->item_vector(item));
   if (outbox.wanted()) publish(event, user, predicted, outbox);
   evict_to_limit();
 }

@@ -216,6 +216,15 @@ std::size_t Forecasters::bytes(std::size_t series) const {
          (regresses() ? autoregressions_.bytes(series) : 0) + (is_automatic() ? automatic_.bytes(series) : 0);
 }
 
+bool Forecasters::is_whole(Index index) const {
+  if (index >= series_.size() || index >= calibrations_.size()) return false;
+  const Series& series = series_.read(index);
+  if (series.count > 0 && series.oldest >= histories_.size(index)) return false;
+  return !series.grid.step().known() ||
+         (slot_values_.is_whole(index) && (!regresses() || autoregressions_.is_whole(index)) &&
+          (!is_automatic() || automatic_.is_whole(index)));
+}
+
 void Forecasters::transfer(Archive& archive) {
   archive.section("forecasters", 1);
   archive(series_, histories_, calibrations_, slot_values_, autoregressions_, automatic_);

@@ -76,6 +76,8 @@ class Forecasters {
   void reset_report();
   [[nodiscard]] std::size_t bytes(std::size_t series) const;
   void transfer(Archive& archive);
+  /// Whether a loaded series has every table that its method reads, at the size that it expects.
+  [[nodiscard]] bool is_whole(Index index) const;
 
  private:
   /// What a correction undoes.

@@ -41,6 +41,7 @@ class Gatherer {
 
   void remove(Index index);
   [[nodiscard]] std::size_t bytes(std::size_t series) const;
+  [[nodiscard]] bool holds(Index index) const { return index < progress_.size(); }
   void transfer(Archive& archive);
 
  private:

@@ -51,7 +51,7 @@ Point Forecasters::Outlook::point(double value, std::int64_t ahead) const {
   Point point{value, std::clamp(from_scale(level - sides.below, series_.scale), floor, value),
               std::max(from_scale(level + sides.above, series_.scale), value)};
   if (all_.is_automatic() && series_.now.has_had_fraction == 0) {
-    return {value, std::ceil(point.lower), std::floor(point.upper)};
+    return {value + 0.0, std::ceil(point.lower) + 0.0, std::floor(point.upper)};  // Adding turns −0 into 0.
   }
   // Further digits of a wide interval mean nothing, and are slow to write.
   if (point.upper - point.lower >= 1) {

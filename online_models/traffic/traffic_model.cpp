@@ -243,6 +243,10 @@ std::size_t TrafficModel::memory_bytes() const {
 void TrafficModel::transfer(Archive& archive) {
   archive.section("traffic", 1);
   archive(ids_, cadences_, events_, evictions_, gatherer_, forecasters_, patterns_);
+  for (Index index = 0; archive.loading() && index < ids_.end(); ++index) {
+    const bool timed = gathers() ? gatherer_.holds(index) : index < cadences_.size();
+    Archive::require(timed && forecasters_.is_whole(index), "a series' tables disagree in size");
+  }
 }
 
 }  // namespace freshet::traffic

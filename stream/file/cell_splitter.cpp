@@ -51,7 +51,7 @@ bool CellSplitter::next() {
       window_.extend(next_line_);
       continue;
     }
-    row_ = {text.data(), size};
+    row_ = text.substr(0, size);
     line_ = next_line_;
     next_line_ += 1 + line_ends_in_cells_;
     after_carriage_return_ = size < text.size() && text[size] == '\r';

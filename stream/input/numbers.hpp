@@ -11,9 +11,9 @@ namespace freshet::stream {
 template <typename Number>
 std::optional<Number> parse_exactly(std::string_view text) {
   Number number{};
-  const char* const end = text.data() + text.size();
-  const auto result = std::from_chars(text.data(), end, number);
-  return result.ec == std::errc() && result.ptr == end ? std::optional(number) : std::nullopt;
+  const auto result = std::from_chars(text.data(), text.data() + text.size(), number);
+  return result.ec == std::errc() && result.ptr == text.data() + text.size() ? std::optional(number)
+                                                                             : std::nullopt;
 }
 
 /// A finite number as people write it, where `decimal_mark` is '.' or ','. Thousands may be set apart by

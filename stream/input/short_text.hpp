@@ -44,9 +44,9 @@ inline bool is_plain_ascii(std::string_view text) {
 /// The number that 9 to 16 digits spell, or -1 for any other text.
 inline std::int64_t parse_epoch_digits(std::string_view text) {
   if (text.size() < 9 || text.size() > 16) return -1;
-  const std::uint64_t head = (word_at<std::uint64_t>(text.data()) ^ in_each_byte('0'))
-                             << 8 * (16 - text.size());
-  const std::uint64_t tail = word_at<std::uint64_t>(text.data() + text.size() - 8) ^ in_each_byte('0');
+  const char* const bytes = text.data();
+  const std::uint64_t head = (word_at<std::uint64_t>(bytes) ^ in_each_byte('0')) << 8 * (16 - text.size());
+  const std::uint64_t tail = word_at<std::uint64_t>(bytes + text.size() - 8) ^ in_each_byte('0');
   // Each byte now holds 0 to 9 if it was a digit, and only then do it and it plus 6 fit in four bits.
   if (((head | (head + in_each_byte(6)) | tail | (tail + in_each_byte(6))) & in_each_byte(0xF0)) != 0)
     return -1;

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <map>
 
 #include "stream/file/named_rows.hpp"
 #include "tests/fuzz/reading_rules.hpp"
@@ -23,9 +24,9 @@ void read_both_ways(const std::string& path, const Setup& setup) {
     });
     return rows;
   };
-  std::vector<Row> expected = events_in(Order::input);
-  std::ranges::stable_sort(expected, {}, &Row::first);
-  insist(events_in(Order::time) == expected);
+  const std::vector<Row> given = events_in(Order::input);
+  const std::multimap<std::int64_t, std::string> by_time(given.begin(), given.end());
+  insist(events_in(Order::time) == std::vector<Row>(by_time.begin(), by_time.end()));
 }
 
 void read_as_titles(const std::string& path, const Setup& setup) {

@@ -142,6 +142,13 @@ std::size_t AutoForecasters::bytes(std::size_t series) const {
   return series * (sizeof(Present) + sizeof(NextSlot) + sizeof(Bands) + sizeof(Probes)) + bins_.bytes();
 }
 
+bool AutoForecasters::is_whole(Index index) const {
+  if (index >= std::min({presents_.size(), next_slots_.size(), bands_.size(), probes_.size()})) return false;
+  std::size_t bins = 0;
+  for (const Season& season : presents_.read(index).now.past.seasons()) bins += season.bins();
+  return bins > 0 && bins == bins_.size(index);
+}
+
 void AutoForecasters::transfer(Archive& archive) {
   archive.section("auto", 1);
   archive(presents_, next_slots_, bands_, probes_, bins_, repairs_);

@@ -33,6 +33,7 @@ class AutoForecasters {
   [[nodiscard]] std::uint64_t repairs() const { return repairs_; }
   void reset_repairs() { repairs_ = 0; }
   [[nodiscard]] std::size_t bytes(std::size_t series) const;
+  [[nodiscard]] bool is_whole(Index index) const;
   void transfer(Archive& archive);
 
  private:

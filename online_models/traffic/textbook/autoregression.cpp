@@ -9,6 +9,8 @@ namespace {
 /// rotated target.
 std::size_t factorisation_size(std::size_t lags) { return lags * (lags + 3) / 2; }
 
+std::size_t numbers_for(std::size_t lags) { return lags + 2 * factorisation_size(lags); }
+
 std::vector<std::int32_t> usual_lags(const Seasons& seasons) {
   std::vector<std::int32_t> lags{1, 2, 3, 4};
   for (const double season : {seasons.hour, seasons.shorter, seasons.longer}) {
@@ -60,7 +62,7 @@ std::int64_t Autoregressions::restart(Index index, const Settings& settings, con
   Head& head = heads_.write(index);
   head.lag_count = static_cast<std::uint32_t>(lags.size());
   std::ranges::copy(lags, head.lags.begin());
-  numbers_.resize(index, lags.size() + 2 * factorisation_size(lags.size()));
+  numbers_.resize(index, numbers_for(lags.size()));
   return std::ranges::max(lags);
 }
 
@@ -143,6 +145,13 @@ double Autoregressions::Path::at(std::int64_t wall_slot) {
         std::isfinite(sum) ? std::clamp(sum, summary.lowest - room, summary.highest + room) : values_.ago(0);
   }
   return forecasts_[ahead - 1];
+}
+
+bool Autoregressions::is_whole(Index index) const {
+  if (index >= heads_.size()) return false;
+  const Head& head = heads_.read(index);
+  return head.lag_count <= kMostLags && head.current <= 1 &&
+         numbers_.size(index) == numbers_for(head.lag_count);
 }
 
 void Autoregressions::clear(Index index) {

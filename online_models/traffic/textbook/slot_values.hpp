@@ -80,6 +80,12 @@ class SlotValues {
 
   void clear(Index index) { restart(index, 0, 0); }
   [[nodiscard]] std::size_t bytes(std::size_t series) const { return series * sizeof(Head) + rings_.bytes(); }
+  [[nodiscard]] bool is_whole(Index index) const {
+    if (index >= heads_.size()) return false;
+    const Head& head = heads_.read(index);
+    const std::size_t capacity = rings_.size(index);
+    return head.newest_place < capacity && head.filled <= capacity && head.season > 0;
+  }
   void transfer(Archive& archive) { archive(heads_, rings_); }
 
  private:

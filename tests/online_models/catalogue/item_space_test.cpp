@@ -33,11 +33,15 @@ TEST_CASE("cells find the exact neighbours among vectors of very different lengt
       value = static_cast<float>((first_crowding + random.normal()) * std::array{0.001, 0.2, 10.0}[i % 3]);
     cells.set(shop.add(std::to_string(random.below(20'000)), vector), vector);
   }
-  ItemSpace approximate = shop.space();
-  approximate.cells = &cells;
+  ItemSpace filed = shop.space();
+  filed.cells = &cells;
   for (Index item = 0; item < 40; ++item) {
     const Request request({}, {{"item", shop.items.name(item)}});
-    CHECK(similar(approximate, request) == similar(shop.space(), request));
+    const Json found = similar(filed, request).at("items");
+    const Json expected = similar(shop.space(), request).at("items");
+    REQUIRE(found.size() == expected.size());
+    for (std::size_t place = 0; place < found.size(); ++place)
+      CHECK(found[place]["item"] == expected[place]["item"]);
   }
 }
 

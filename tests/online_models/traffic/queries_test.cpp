@@ -127,6 +127,16 @@ TEST_CASE("settings that make no sense are refused by name") {
   }
 }
 
+TEST_CASE("state that lacks what the method reads is refused") {
+  Feed saved(Json{{"method", "window"}});
+  add_series(saved, {"s"});
+  for (const char* other : {R"({"method":"auto"})", R"({"method":"autoregression"})",
+                            R"({"method":"window","step":"1h","aggregate":"sum"})"}) {
+    const Feed loading(Json::parse(other));
+    CHECK_THROWS_AS(load_from_string(loading.model(), save_to_string(saved.model())), DamagedState);
+  }
+}
+
 TEST_CASE("a saved model goes on under a changed window and history") {
   for (const int window : {3, 150}) {
     Feed before(Json{{"method", "window"}, {"window", 20}});
