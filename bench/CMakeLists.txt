@@ -7,7 +7,7 @@ foreach(source IN LISTS model_benchmarks)
 endforeach()
 
 add_executable(bench_pass_through EXCLUDE_FROM_ALL pass_through.cpp)
+target_link_libraries(bench_pass_through PRIVATE librdkafka)
 
 add_executable(bench_reading EXCLUDE_FROM_ALL reading.cpp)
 target_link_libraries(bench_reading PRIVATE stream_input)
-target_link_libraries(bench_pass_through PRIVATE librdkafka)

@@ -1,12 +1,13 @@
 """Seeded, skewed events as CSV files."""
 
 from pathlib import Path
+from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 START_SECONDS = 1_600_000_000
-Column = NDArray[np.int64] | NDArray[np.float64]
+Column: TypeAlias = NDArray[np.int64] | NDArray[np.float64]
 
 
 def _write(path: Path, header: str, columns: list[Column]) -> None:

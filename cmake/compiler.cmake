@@ -16,6 +16,9 @@ set(CMAKE_UNITY_BUILD_BATCH_SIZE 12)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 
 add_compile_options(-Wall -Wextra -Wshadow -fno-math-errno)
+if(CMAKE_UNITY_BUILD)  # GCC then takes each source for a header, whose anonymous types would be a fault.
+  add_compile_options($<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-subobject-linkage>)
+endif()
 if(FRESHET_WERROR)
   add_compile_options(-Werror)
 endif()
@@ -26,6 +29,9 @@ endif()
 if(FRESHET_SANITIZE)
   add_compile_options(-fsanitize=${FRESHET_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
   add_link_options(-fsanitize=${FRESHET_SANITIZE})
+endif()
+if(FRESHET_SANITIZE MATCHES fuzzer)
+  add_compile_definitions(FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION)
 endif()
 
 # Adds every .cpp file under the given folders to a target.

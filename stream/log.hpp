@@ -114,7 +114,9 @@ class Log {
   /// 0 if there is no such topic.
   virtual int partition_count(const std::string& topic) = 0;
   /// Tells a topic from an earlier one of its name, here or on another cluster. Empty if there is none.
-  virtual std::string topic_id(const std::string& topic) { return partition_count(topic) == 0 ? "" : identity(); }
+  virtual std::string topic_id(const std::string& topic) {
+    return partition_count(topic) == 0 ? "" : identity();
+  }
   /// Creates the topic, or grows it to `partitions`; with 0, any number will do. Returns how many it has.
   virtual int ensure_topic(const std::string& topic, int partitions, Retention retention) = 0;
   /// Throws if `ensure_topic` would be refused, and changes nothing.

@@ -92,7 +92,7 @@ class Kafka:
         return consumer
 
     def messages(self, topic: str) -> list[Message]:
-        consumer = self.consumer(topic, **{"enable.partition.eof": True})  # type: ignore[arg-type]
+        consumer = self.consumer(topic, **{"enable.partition.eof": True})
         unfinished: set[int | None] = set(self.partitions(topic))
         found: list[Message] = []
 

@@ -51,7 +51,11 @@ def main() -> None:
             "mean_coverage": fmean(coverages),
             "lowest_coverage": min(coverages),
         }
-        print(json.dumps({"steps": ahead, "series": len(tallies)} | {name: round(x, 4) for name, x in figures.items()}))
+        print(
+            json.dumps(
+                {"steps": ahead, "series": len(tallies)} | {name: round(x, 4) for name, x in figures.items()}
+            )
+        )
 
 
 if __name__ == "__main__":

@@ -19,7 +19,11 @@ def main() -> None:
         model.forecast(1)
         model.learn_one(value)
     us_per_event = 1e6 * (time.process_time() - started) / HOURS
-    print(json.dumps({"bench": "traffic.learn", "method": "River SNARIMAX", "us_per_event": round(us_per_event, 2)}))
+    print(
+        json.dumps(
+            {"bench": "traffic.learn", "method": "River SNARIMAX", "us_per_event": round(us_per_event, 2)}
+        )
+    )
 
 
 if __name__ == "__main__":

@@ -182,7 +182,8 @@ class CommandLine {
         ->type_name("FILE");
     replay->add_option("--rejected", arguments_.rejected, "Write the rejected rows as JSON Lines")
         ->type_name("FILE");
-    replay->add_option("--report", arguments_.report, "Write the report as a page with pictures")->type_name("FILE.html");
+    replay->add_option("--report", arguments_.report, "Write the report as a page with pictures")
+        ->type_name("FILE.html");
     replay->add_flag("--json", arguments_.json, "Print the report as JSON");
     add_data_dir(replay, "Keep what was learned, so that 'serve' starts warm");
     add_items_file(replay);

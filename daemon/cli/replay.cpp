@@ -47,16 +47,16 @@ void run_replay(const Settings& settings, const Arguments& arguments) {
   std::optional<OutputFile> page;
   open_lines(page, arguments.report, arguments);
   Json first_rejections = Json::array();
-  const auto note_rejection = [&, write = open_lines(rejections, arguments.rejected, arguments)](std::string_view line) {
-    constexpr std::size_t kShownOnPage = 10;
-    if (write) write(line);
-    if (first_rejections.size() < kShownOnPage) first_rejections.push_back(Json::parse(line));
-  };
+  const auto note_rejection =
+      [&, write = open_lines(rejections, arguments.rejected, arguments)](std::string_view line) {
+        constexpr std::size_t kShownOnPage = 10;
+        if (write) write(line);
+        if (first_rejections.size() < kShownOnPage) first_rejections.push_back(Json::parse(line));
+      };
   const engine::Stopwatch stopwatch;
   // The daemon splits a kept state into shards itself.
   const auto backtest = learn_files(spec, folder ? 1 : spec->shards, arguments.files,
-                                    {open_lines(predictions, arguments.output, arguments),
-                                     note_rejection});
+                                    {open_lines(predictions, arguments.output, arguments), note_rejection});
   if (backtest->stats().counts.learned == 0)
     throw std::runtime_error("no usable event: the input has no rows");
   if (arguments.sweeps > 0) backtest->state().model->refit(arguments.sweeps);
@@ -74,7 +74,8 @@ void run_replay(const Settings& settings, const Arguments& arguments) {
     page->close();
   }
   const std::string report = arguments.json ? http::to_text(stats) : scoreboard_text(stats);
-  if (arguments.output == "-" || arguments.rejected == "-" || arguments.report == "-") return fmt::print(stderr, "{}\n", report);
+  if (arguments.output == "-" || arguments.rejected == "-" || arguments.report == "-")
+    return fmt::print(stderr, "{}\n", report);
   print_line(report);
 }
 

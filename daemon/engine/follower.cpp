@@ -19,6 +19,8 @@ namespace {
 Follower::Follower(ShardContext& context) : context_(context) { start(); }
 
 void Follower::start() {
+  // Only a later owner's work makes it start over, and the snapshot may then lie past the awaited record.
+  if (!saw_takeover()) throw stream::LogError("another instance took over in the meantime");
   const stream::Extent extent = context_.log.extent(context_.journal);
   if (context_.state && context_.state->lineage.anchor_offset < extent.low) {
     spdlog::warn("{}: the journal was trimmed past this instance, which loads a snapshot", context_.label);

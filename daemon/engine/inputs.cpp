@@ -22,7 +22,8 @@ std::int64_t merge_time(const Arrival& arrival) {
 }  // namespace
 
 struct Inputs::Lane {
-  Lane(stream::Partition which, std::int64_t& place, bool is_inbox) : partition(std::move(which)), next(place) {
+  Lane(stream::Partition which, std::int64_t& place, bool is_inbox)
+      : partition(std::move(which)), next(place) {
     source.prefix = fmt::format("{}/{}/", partition.topic, partition.number);
     source.inbox = is_inbox;
     source.hash = hash_bytes(source.prefix);
@@ -113,9 +114,11 @@ Inputs::Run Inputs::next(std::size_t limit, std::int64_t now_ms) {
       open();
     }
     for (std::size_t number = 0; number < lanes_.size(); ++number) run.moved |= refill(number, now_ms);
-    const bool fetched = std::ranges::any_of(lanes_, [](const auto& lane) { return !lane->source.inbox && !lane->records.empty(); });
+    const bool fetched = std::ranges::any_of(
+        lanes_, [](const auto& lane) { return !lane->source.inbox && !lane->records.empty(); });
     now_ms = context_.options.clock();
-    if (reader_ && std::abs(now_ms - surveyed_ms_) >= (fetched ? kSurveyHoldsMs : watch_ms_)) watch_topics(now_ms);
+    if (reader_ && std::abs(now_ms - surveyed_ms_) >= (fetched ? kSurveyHoldsMs : watch_ms_))
+      watch_topics(now_ms);
   } catch (const stream::LogError& error) {
     close(error.what(), now_ms + kReopenMs);
   }

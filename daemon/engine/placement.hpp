@@ -17,8 +17,7 @@ Survey survey_topics(const ShardContext& context, const ModelSpec& spec);
 
 /// Gives a cursor to each of the shard's partitions that has none, and drops those of topics no longer read.
 /// A topic never read before is begun at `from`. Throws Halt if going on would skip or repeat input.
-void place_cursors(const ShardContext& context, const Survey& survey,
-                   ReadFrom from, Progress& progress);
+void place_cursors(const ShardContext& context, const Survey& survey, ReadFrom from, Progress& progress);
 
 /// After lost input: moves each cursor that no longer fits to the start or the end of its partition.
 void mend_cursors(const ShardContext& context, ReadFrom from, Progress& progress);

@@ -5,8 +5,8 @@
 #include <nlohmann/json.hpp>
 
 #include "daemon/http/arguments.hpp"
-#include "daemon/web/page.hpp"
 #include "daemon/http/client.hpp"
+#include "daemon/web/page.hpp"
 #include "online_models/core/settings_reader.hpp"
 #include "stream/file/event_files.hpp"
 #include "stream/partitioner.hpp"
@@ -67,10 +67,11 @@ Api::Api(const engine::Service& service, const metrics::Metrics& metrics, settin
     }
   }
   add(user_routes());
-  add({{"GET", "/", Right::read, "A page that shows the models", [](const Call&) {
+  add({{"GET", "/", Right::read, "A page that shows the models",
+        [](const Call&) {
           return Response{200, web::live_page(), "text/html; charset=utf-8", {{"X-Frame-Options", "DENY"}}};
         }},
-  {"GET", "/metrics", Right::read, "Prometheus metrics", waiting([&metrics](const Call& call) {
+       {"GET", "/metrics", Right::read, "Prometheus metrics", waiting([&metrics](const Call& call) {
           return Response{200, metrics.scrape(call.service), "text/plain; version=0.0.4; charset=utf-8"};
         })},
        {"GET", "/openapi.json", Right::read, "This description",

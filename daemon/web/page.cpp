@@ -13,16 +13,19 @@ namespace {
 
 std::string page_with(const Json& report) {
   // No id in the report may end its script element.
-  const std::string json = boost::replace_all_copy(report.dump(-1, ' ', false, Json::error_handler_t::replace), "<", "\\u003c");
-  return fmt::format(fmt::runtime(kPageHtml), fmt::arg("nonce", engine::random_token()), fmt::arg("style", kPageCss),
-                     fmt::arg("library", kChartLibrary), fmt::arg("charts", kChartsJs), fmt::arg("script", kPageJs), fmt::arg("report", json));
+  const std::string json =
+      boost::replace_all_copy(report.dump(-1, ' ', false, Json::error_handler_t::replace), "<", "\\u003c");
+  return fmt::format(fmt::runtime(kPageHtml), fmt::arg("nonce", engine::random_token()),
+                     fmt::arg("style", kPageCss), fmt::arg("library", kChartLibrary),
+                     fmt::arg("charts", kChartsJs), fmt::arg("script", kPageJs), fmt::arg("report", json));
 }
 
 }  // namespace
 
 std::string live_page() { return page_with(nullptr); }
 
-std::string report_page(const engine::ModelSpec& spec, const Model& model, const Json& stats, const Json& rejections) {
+std::string report_page(const engine::ModelSpec& spec, const Model& model, const Json& stats,
+                        const Json& rejections) {
   const std::string path = "models/" + spec.name + "/";
   Json report{{path + "stats", stats}, {path + "rejected", {{"records", rejections}}}};
   const auto ask = [&](const std::string& query, Request::Parameters parameters) {

@@ -10,6 +10,7 @@ namespace freshet::web {
 std::string live_page();
 
 /// The same page for a backtest, with the answers inside.
-std::string report_page(const engine::ModelSpec& spec, const Model& model, const Json& stats, const Json& rejections);
+std::string report_page(const engine::ModelSpec& spec, const Model& model, const Json& stats,
+                        const Json& rejections);
 
 }  // namespace freshet::web

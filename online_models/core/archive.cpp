@@ -94,8 +94,7 @@ std::size_t Archive::read_frame(std::span<char> room) {
   require(header.size <= room.size(), "a frame is too long");
   if (!source_(room.first(header.size))) throw DamagedState("it is cut short");
   checksum_ = hash_bytes({room.data(), header.size}, checksum_);
-#ifndef FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION  // A fuzzer cannot guess checksums, and would get no
-                                                  // further.
+#ifndef FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION  // A fuzzer cannot guess checksums.
   if (checksum_ != header.checksum) throw DamagedState("a checksum does not match");
 #endif
   return header.size;

@@ -25,7 +25,8 @@ class Pace {
     squared_errors_ = std::min(squared_errors_ + error * error + 1e-6F, kLargestSum);
     return 1 / std::sqrt(squared_errors_);
   }
-  /// The same for a changed rating, which is no further evidence. Its two errors are taken to be equal and opposite.
+  /// The same for a changed rating, which is no further evidence. Its two errors are taken to be equal and
+  /// opposite.
   [[nodiscard]] float for_revision(float change) const {
     return 1 / std::sqrt(std::max(squared_errors_, kFirstSum + change * change / 4));
   }

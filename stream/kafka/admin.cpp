@@ -77,9 +77,12 @@ Event Admin::request(const std::string& action, const Send& send) {
 
 std::string Admin::topic_id(const std::string& topic) {
   const char* name = topic.c_str();
-  const Owned<rd_kafka_TopicCollection_t, rd_kafka_TopicCollection_destroy> names(rd_kafka_TopicCollection_of_topic_names(&name, 1));
+  const Owned<rd_kafka_TopicCollection_t, rd_kafka_TopicCollection_destroy> names(
+      rd_kafka_TopicCollection_of_topic_names(&name, 1));
   const std::string action = "look up the topic " + topic;
-  const Event reply = request(action, [&](auto options, auto queue) { rd_kafka_DescribeTopics(client_.get(), names.get(), options, queue); });
+  const Event reply = request(action, [&](auto options, auto queue) {
+    rd_kafka_DescribeTopics(client_.get(), names.get(), options, queue);
+  });
   std::size_t count = 0;
   const rd_kafka_TopicDescription_t* described = *rd_kafka_DescribeTopics_result_topics(reply.get(), &count);
   const auto error = rd_kafka_error_code(rd_kafka_TopicDescription_error(described));

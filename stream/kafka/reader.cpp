@@ -32,7 +32,7 @@ class KafkaReader final : public Reader {
       : client_(RD_KAFKA_CONSUMER, settings, reader_defaults(positions.size()),
                 {{"enable.partition.eof", "true"},
                  {"auto.offset.reset", "error"},
-{"fetch.error.backoff.ms", std::to_string(kPauseAfterLossMs)},
+                 {"fetch.error.backoff.ms", std::to_string(kPauseAfterLossMs)},
                  {"isolation.level", "read_committed"},
                  {"enable.auto.commit", "false"},
                  {"auto.commit.enable", "false"},

@@ -10,6 +10,7 @@ import tempfile
 from pathlib import Path
 
 import pytest
+
 from events import QUERIES, made
 from harness.daemon import Daemon
 from harness.system import ROOT
@@ -18,14 +19,20 @@ SAMPLES = ROOT / "tests/formats"
 KINDS = {"ratings": "rating", "traffic": "traffic", "plays": "play"}
 BLOCKS = {
     "ratings": [{"method": "kalman", "lists": "sequence"}, {"method": "sgd"}, {"method": "temporal"}],
-    "traffic": [{"method": "auto"}, {"method": "autoregression"}, {"method": "window", "step": "2h", "aggregate": "mean", "silent_slots": 0}],
+    "traffic": [
+        {"method": "auto"},
+        {"method": "autoregression"},
+        {"method": "window", "step": "2h", "aggregate": "mean", "silent_slots": 0},
+    ],
     "plays": [{"method": "reranked"}, {"method": "embedding"}],
 }
 
 
 def rounded(value):
     """Another compiler may round differently."""
-    return json.loads(json.dumps(value), parse_float=lambda text: pytest.approx(float(text), rel=1e-3, abs=1e-4))
+    return json.loads(
+        json.dumps(value), parse_float=lambda text: pytest.approx(float(text), rel=1e-3, abs=1e-4)
+    )
 
 
 @pytest.mark.parametrize("sample", sorted(SAMPLES.glob("*.tar.gz")), ids=lambda path: path.name)
@@ -46,22 +53,36 @@ def test_a_stored_sample_opens_whole(new_daemon, sample, removed):
 
 def make_sample(folder, version):
     defaults = {block["method"]: default for default, blocks in BLOCKS.items() for block in blocks}
-    models = {block["method"]: {"kind": KINDS[default], **block} for default, blocks in BLOCKS.items() for block in blocks}
+    models = {
+        block["method"]: {"kind": KINDS[default], **block}
+        for default, blocks in BLOCKS.items()
+        for block in blocks
+    }
     daemon = Daemon(folder / "daemon", {"models": models})
     daemon.start()
     for model, default in defaults.items():
         field, kept = ("series", {"s0"}) if default == "traffic" else ("user", {"u1", "u2", "u3"})
-        events = [event for event in made(default, 2000 if default == "ratings" else 400) if event[field] in kept]
+        events = [
+            event for event in made(default, 2000 if default == "ratings" else 400) if event[field] in kept
+        ]
         daemon.post(model, [{**event, "event_id": str(number)} for number, event in enumerate(events[:-5])])
         daemon.call("POST", f"{model}/snapshots")
         daemon.post(model, [*events[-5:], {}])
         if default != "traffic":
             daemon.call("PUT", f"{model}/items/{events[0]['item']}", {"title": "A title", "tags": ["tag"]})
         if default != "ratings":
-            daemon.call("PUT", f"{model}/patterns/p", {"label": "p", "values" if default == "traffic" else "items": [1, 2, 3]})
+            daemon.call(
+                "PUT",
+                f"{model}/patterns/p",
+                {"label": "p", "values" if default == "traffic" else "items": [1, 2, 3]},
+            )
     daemon.call("DELETE", "/v1/users/u3")
     paths = [f"{model}/{query}" for model, default in defaults.items() for query in QUERIES[default]]
-    expected = {"models": models, "answers": {path: daemon.get(path) for path in paths}, "events": {model: daemon.stats(model)["events"] for model in models}}
+    expected = {
+        "models": models,
+        "answers": {path: daemon.get(path) for path in paths},
+        "events": {model: daemon.stats(model)["events"] for model in models},
+    }
     daemon.stop()
     (daemon.data / "expected.json").write_text(json.dumps(expected))
     with tarfile.open(SAMPLES / f"{version}.tar.gz", "x:gz") as archive:

@@ -66,7 +66,9 @@ def test_a_page_has_sound_links_and_settings(page, tmp_path):
     for target in re.findall(r"\]\((?!http|#)([^)#]+)", page.read_text()):
         assert (page.parent / target).exists()
     for settings in blocks(page, "jsonc"):
-        (tmp_path / "settings.json").write_text(settings if settings.startswith("{") else "{" + settings + "}")
+        (tmp_path / "settings.json").write_text(
+            settings if settings.startswith("{") else "{" + settings + "}"
+        )
         run(
             FRESHET,
             "check",

@@ -22,7 +22,8 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   journal::BatchWriter first;
   if (!survives([&] { journal::read_batch(journal::decode(stored), first); })) return 0;
   journal::BatchWriter second;
-  for (const std::string_view body : first.bodies()) journal::read_batch({journal::Type::batch, 1, 1, body}, second);
+  for (const std::string_view body : first.bodies())
+    journal::read_batch({journal::Type::batch, 1, 1, body}, second);
   if (first.bodies() != second.bodies()) __builtin_trap();
   return 0;
 }

@@ -5,7 +5,8 @@
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   using namespace freshet;
   try {
-    engine::ShardState state = engine::read_snapshot("model", source_of({reinterpret_cast<const char*>(data), size}));
+    engine::ShardState state =
+        engine::read_snapshot("model", source_of({reinterpret_cast<const char*>(data), size}));
     engine::write_snapshot(std::move(state), [](std::string_view) {});
   } catch (const DamagedState&) {
     return 0;

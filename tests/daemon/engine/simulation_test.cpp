@@ -1,5 +1,6 @@
 // Real shards on a log in memory. Any call to the log may fail before or after it takes effect, kill its
-// machine, or freeze it while the others go on. SEEDS=N runs more seeds, and FIRST_SEED=N starts at N, with the log shown.
+// machine, or freeze it while the others go on. SEEDS=N runs more seeds, and FIRST_SEED=N starts at N, with
+// the log shown.
 
 #include <fstream>
 

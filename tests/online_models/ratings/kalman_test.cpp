@@ -97,7 +97,8 @@ TEST_CASE("a rated item votes by the square of the raters that it shares, until 
 
 TEST_CASE("kalman beats sgd, and any number of factors beats the item mean by far") {
   const Population population{.events = 40'000};
-  CHECK(Cinema().warm_up(population).mean("model") < Cinema(Json{{"method", "sgd"}}).warm_up(population).mean("model"));
+  CHECK(Cinema().warm_up(population).mean("model") <
+        Cinema(Json{{"method", "sgd"}}).warm_up(population).mean("model"));
   for (const int factors : {3, 8, 20}) {
     Cinema cinema(Json{{"factors", factors}});
     cinema.warm_up(population);
