@@ -27,6 +27,10 @@ target_include_directories(daemon SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/ass
 add_executable(freshet)
 freshet_sources(freshet cli)
 target_link_libraries(freshet PRIVATE daemon CLI11::CLI11)
+if(NOT FRESHET_SANITIZE)  # librdkafka frees each record on another thread than made it, at which glibc is slow.
+  find_library(JEMALLOC_LIBRARY jemalloc REQUIRED)
+  target_link_libraries(freshet PRIVATE ${JEMALLOC_LIBRARY})
+endif()
 
 set_source_files_properties(cli/cpu_check.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 if(FRESHET_INSTRUCTION_SET)

@@ -22,7 +22,6 @@ constexpr std::uint64_t kWarmUpPlays = 1'000'000;
 constexpr std::uint64_t kWarmUpPlaysPerSong = 3;
 constexpr std::size_t kBatch = 1000;
 constexpr std::size_t kTimedBatches = 300;
-constexpr std::size_t kPrefetchDistance = 4;
 
 /// A model that has met every song, and then learned from made-up plays.
 class Station {
@@ -50,7 +49,7 @@ class Station {
     outbox_.clear();
     const double start = cpu_us();
     for (std::size_t i = 0; i < kBatch; ++i) {
-      if (i + kPrefetchDistance < kBatch) model_->prefetch(events[i + kPrefetchDistance]);
+      if (i + Model::kLookAhead < kBatch) model_->prefetch(events[i + Model::kLookAhead]);
       model_->learn(events[i], outbox_);
     }
     return (cpu_us() - start) / kBatch;

@@ -19,7 +19,6 @@ namespace {
 
 constexpr std::uint32_t kMillion = 1'000'000;
 constexpr std::size_t kBatch = 1000;
-constexpr std::size_t kLookAhead = 6;  // As in the daemon.
 
 /// Nanoseconds per rating in each batch: checking, predicting, learning and writing the record.
 std::vector<double> learn(Model& model, const EventGenerator& generate, std::size_t count) {
@@ -36,7 +35,7 @@ std::vector<double> learn(Model& model, const EventGenerator& generate, std::siz
     outbox.clear();
     const double start = cpu_us();
     for (std::size_t i = 0; i < kBatch; ++i) {
-      if (i + kLookAhead < kBatch) model.prefetch(events[i + kLookAhead]);
+      if (i + Model::kLookAhead < kBatch) model.prefetch(events[i + Model::kLookAhead]);
       if (!model.check(events[i])) model.learn(events[i], outbox);
     }
     costs.push_back(1000 * (cpu_us() - start) / kBatch);

@@ -22,7 +22,6 @@ constexpr std::uint64_t kWarmUpHours = 210;
 constexpr std::uint64_t kLeastWarmUpEvents = 200'000;
 constexpr std::size_t kBatch = 1000;
 constexpr std::size_t kTimedBatches = 500;
-constexpr std::size_t kPrefetchDistance = 4;
 
 class Network {
  public:
@@ -77,7 +76,7 @@ class Network {
     outbox_.clear();
     const double start = cpu_us();
     for (std::size_t i = 0; i < kBatch; ++i) {
-      if (i + kPrefetchDistance < kBatch) model_->prefetch(events[i + kPrefetchDistance]);
+      if (i + Model::kLookAhead < kBatch) model_->prefetch(events[i + Model::kLookAhead]);
       if (!model_->check(events[i])) model_->learn(events[i], outbox_);
     }
     return (cpu_us() - start) / kBatch;

@@ -10,7 +10,7 @@ namespace freshet::engine {
 
 /// A partition or a file.
 struct Source {
-  std::string prefix;  ///< Of its events' ids: "topic/partition/".
+  std::string prefix;  ///< Of its events' ids, escaped for JSON: "topic/partition/".
   bool inbox = false;
   std::uint64_t hash = 0;  ///< Of the prefix.
 };
@@ -29,15 +29,15 @@ struct Arrival {
 /// A run of arrivals that owns their readings' text, so that it can be looked ahead in.
 class ArrivalBuffer {
  public:
-  Arrival& add(const stream::Reading& reading, const Source& source, std::int64_t offset) {
+  [[gnu::flatten]] Arrival& add(const stream::Reading& reading, const Source& source, std::int64_t offset) {
     Arrival& arrival = arrivals_.emplace_back();
     arrival.source = &source;
     arrival.offset = offset;
     arrival.reading = reading;
-    for (auto* text :
-         {&arrival.reading.key, &arrival.reading.item, &arrival.reading.event_id, &arrival.reading.reason}) {
-      *text = keep(*text);
-    }
+    arrival.reading.key = keep(reading.key);
+    arrival.reading.item = keep(reading.item);
+    arrival.reading.event_id = keep(reading.event_id);
+    arrival.reading.reason = keep(reading.reason);
     return arrival;
   }
 

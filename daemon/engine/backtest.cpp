@@ -36,7 +36,9 @@ void Backtest::learn_files(const std::vector<std::string>& paths,
   sources.reserve(paths.size());
   for (const std::string& path : paths) {
     const std::string name = std::filesystem::path(path).filename();
-    sources.push_back({(simdjson::validate_utf8(name) ? name : "file") + "/0/"});
+    JsonWriter prefix;
+    prefix.escaped(simdjson::validate_utf8(name) ? name : "file").raw("/0/");
+    sources.push_back({std::string(prefix.view())});
   }
   const SpecPointer spec = state().spec;
   const auto shards = static_cast<int>(lanes_.size());

@@ -35,9 +35,8 @@ class Learner final : private journal::Changes {
   /// it.
   template <class Before>
   void offer(std::span<const Arrival> arrivals, const Before& before) {
-    constexpr std::size_t kLookAhead = 6;
     for (std::size_t i = 0; i < arrivals.size(); ++i) {
-      if (i + kLookAhead < arrivals.size()) prefetch(arrivals[i + kLookAhead].reading);
+      if (i + Model::kLookAhead < arrivals.size()) prefetch(arrivals[i + Model::kLookAhead].reading);
       if (before(arrivals[i])) offer(arrivals[i]);
     }
   }

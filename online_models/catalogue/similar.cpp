@@ -10,6 +10,7 @@ namespace {
 
 /// So many vectors are scanned in well under a millisecond.
 constexpr std::size_t kMostScanned = 10'000;
+constexpr std::size_t kSpareCandidates = 10;
 
 float squared_distance(std::span<const float> from, std::span<const float> to) {
   float sum = 0;
@@ -23,7 +24,11 @@ TopK nearest_items(const ItemSpace& space, std::span<const float> target, const 
                    std::size_t n) {
   TopK nearest(n);
   if (space.cells != nullptr && filter.candidate_count() > kMostScanned) {
-    space.cells->search(target, filter, nearest);
+    // The cells' copies may be a few ratings old.
+    TopK candidates(2 * n + kSpareCandidates);
+    space.cells->search(target, filter, candidates);
+    for (const Scored& candidate : candidates.best())
+      nearest.offer(-squared_distance(target, space.vector_of(candidate.index)), candidate.index);
     return nearest;
   }
   filter.for_each_candidate([&](Index item) {

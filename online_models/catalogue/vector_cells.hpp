@@ -14,14 +14,6 @@ class VectorCells {
 
   /// `vector` is finite.
   void set(Index item, std::span<const float> vector);
-  /// Start loading where an item's copy lies, and a little later the copy. The item has been set.
-  void prefetch_place(Index item) const { prefetch_line(&places_.read(item)); }
-  void prefetch(Index item) const {
-    const Place place = places_.read(item);
-    const float* entry = &cells_.read(place.cell_plus_one - 1)[place.position * width_];
-    prefetch_line(entry);
-    prefetch_line(entry + width_ - 1);
-  }
 
   /// Offers each allowed item that is near enough, scored by minus its squared distance from `target`.
   void search(std::span<const float> target, const ListFilter& filter, TopK& nearest) const;

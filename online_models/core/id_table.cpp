@@ -8,7 +8,8 @@
 
 namespace freshet {
 
-Index IdTable::add(std::string_view id, std::uint32_t tag, Index position, std::uint64_t stamp) {
+[[gnu::noinline]] Index IdTable::add(std::string_view id, std::uint32_t tag, Index position,
+                                     std::uint64_t stamp) {
   Index index = end();
   if (free_.size() > 0) {
     index = free_.read(free_.size() - 1);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <cstring>
 #include <optional>
 #include <string_view>
 
@@ -25,13 +26,13 @@ class IdTable {
 
   IdTable() { slots_.resize(kFirstSlots); }
 
-  [[nodiscard]] std::optional<Index> find(std::string_view id) const {
+  [[nodiscard, gnu::flatten]] std::optional<Index> find(std::string_view id) const {
     const Slot slot = slots_.read(probe(id, tag_of(id)));
     return slot.tag == 0 ? std::nullopt : std::optional(slot.index);
   }
 
   /// Finds or adds `id`, and marks it active at `stamp`: a count of events, above 0, that never falls.
-  Interned intern(std::string_view id, std::uint64_t stamp) {
+  [[gnu::flatten]] Interned intern(std::string_view id, std::uint64_t stamp) {
     assert(stamp > 0);
     const std::uint32_t tag = tag_of(id);
     const Index position = probe(id, tag);
@@ -42,7 +43,7 @@ class IdTable {
   }
 
   /// Starts loading what a lookup of `id` reads first. Returns a hint for `guess`.
-  std::uint32_t prefetch(std::string_view id) const {
+  [[gnu::flatten]] std::uint32_t prefetch(std::string_view id) const {
     const std::uint32_t tag = tag_of(id);
     prefetch_line(&slots_.read(home_of(tag)));
     return tag;
@@ -109,11 +110,23 @@ class IdTable {
   }
   [[nodiscard]] Index after(Index position) const { return (position + 1) & (slots_.size() - 1); }
 
+  /// A call to memcmp would read 32 bytes, and so often wait for a cache line that is not needed.
+  static bool same(std::string_view a, std::string_view b) {
+    const std::size_t size = a.size();
+    if (size != b.size() || size > 16 || size == 0) return a == b;
+    const auto same_ends = [&]<std::size_t N>() {
+      return std::memcmp(a.data(), b.data(), N) == 0 && std::memcmp(&a[size - N], &b[size - N], N) == 0;
+    };
+    if (size >= 8) return same_ends.operator()<8>();
+    if (size >= 4) return same_ends.operator()<4>();
+    return a[0] == b[0] && a[size / 2] == b[size / 2] && a[size - 1] == b[size - 1];
+  }
+
   /// The slot that holds `id`, or the empty one where it belongs.
   [[nodiscard]] Index probe(std::string_view id, std::uint32_t tag) const {
     for (Index position = home_of(tag);; position = after(position)) {
       const Slot slot = slots_.read(position);
-      if (slot.tag == 0 || (slot.tag == tag && name(slot.index) == id)) return position;
+      if (slot.tag == 0 || (slot.tag == tag && same(name(slot.index), id))) return position;
     }
   }
 

@@ -14,7 +14,7 @@ constexpr std::uint64_t kZeroCharacters = 0x3030303030303030;
 
 /// The digits of a number below kEightDigits, a byte each and the first lowest. Multiplications stand in for
 /// divisions, so that the halves, and then the quarters, are split at once.
-std::uint64_t digits_of(std::uint64_t number) {
+[[gnu::always_inline]] inline std::uint64_t digits_of(std::uint64_t number) {
   static_assert(std::endian::native == std::endian::little);
   const std::uint64_t halves = number / 10'000 | number % 10'000 << 32;
   const std::uint64_t hundreds = (halves * 10'486 >> 20) & 0x0000007f0000007f;
@@ -37,6 +37,8 @@ char* put_leading_digits(char* out, std::uint64_t digits, int count) {
 }
 
 }  // namespace
+
+[[gnu::noinline]] void JsonWriter::grow(std::size_t bytes) { buffer_.resize(2 * (size_ + bytes)); }
 
 JsonWriter& JsonWriter::escaped(std::string_view utf8) {
   constexpr std::size_t kLongestEscape = 6;

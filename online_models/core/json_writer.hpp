@@ -14,13 +14,13 @@ namespace freshet {
 class JsonWriter {
  public:
   /// Punctuation and names that need no escaping.
-  JsonWriter& raw(std::string_view json) {
+  [[gnu::always_inline]] JsonWriter& raw(std::string_view json) {
     std::memcpy(room(json.size()), json.data(), json.size());
     size_ += json.size();
     return *this;
   }
   /// A quoted string. `utf8` must be valid UTF-8.
-  JsonWriter& text(std::string_view utf8) { return raw("\"").escaped(utf8).raw("\""); }
+  [[gnu::always_inline]] JsonWriter& text(std::string_view utf8) { return raw("\"").escaped(utf8).raw("\""); }
   /// Part of a string, without quotes.
   JsonWriter& escaped(std::string_view utf8);
   JsonWriter& integer(std::int64_t value);
@@ -33,11 +33,12 @@ class JsonWriter {
 
  private:
   /// Where the next `bytes` bytes may be written.
-  char* room(std::size_t bytes) {
+  [[gnu::always_inline]] char* room(std::size_t bytes) {
     if (size_ + bytes > buffer_.size()) [[unlikely]]
-      buffer_.resize(2 * (size_ + bytes));
+      grow(bytes);
     return buffer_.data() + size_;
   }
+  void grow(std::size_t bytes);
   JsonWriter& end_at(const char* end) {
     size_ = static_cast<std::size_t>(end - buffer_.data());
     return *this;

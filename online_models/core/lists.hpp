@@ -11,13 +11,13 @@ namespace freshet {
 /// Untyped storage for Lists: one packed table of blocks per size class, with no holes.
 class RawLists {
  public:
-  [[nodiscard]] std::span<const std::byte> read(Index list) const {
+  [[nodiscard, gnu::always_inline]] std::span<const std::byte> read(Index list) const {
     const Place place = place_of(list);
     if (place.bytes == 0) return {};
     return {classes_[class_of(place.bytes)].blocks.read(place.block), place.bytes};
   }
 
-  std::span<std::byte> write(Index list) {
+  [[gnu::always_inline]] std::span<std::byte> write(Index list) {
     const Place place = place_of(list);
     if (place.bytes == 0) return {};
     return {classes_[class_of(place.bytes)].blocks.write(place.block), place.bytes};
@@ -47,7 +47,7 @@ class RawLists {
     const std::size_t shift = std::bit_width(words | 4) - 3;
     return 4 * shift + (words >> shift);
   }
-  [[nodiscard]] Place place_of(Index list) const {
+  [[nodiscard, gnu::always_inline]] Place place_of(Index list) const {
     return list < places_.size() ? places_.read(list) : Place{};
   }
   SizeClass& size_class(std::size_t number);

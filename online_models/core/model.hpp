@@ -49,7 +49,8 @@ class Model {
   /// Predicts, scores, learns and publishes an event that passed `check`, then evicts down to the memory
   /// limit.
   virtual void learn(const Event& event, Outbox& outbox) = 0;
-  /// A hint that `event` is a few events away, so that its memory can be on its way.
+  static constexpr std::size_t kLookAhead = 6;
+  /// A hint that `event` is `kLookAhead` events away, so that its memory can be on its way.
   virtual void prefetch(const Event& /*event*/) const {}
 
   /// Whether `advance` has work. Asked often, and only while no event is waiting.

@@ -23,7 +23,8 @@ class Outbox {
 
   [[nodiscard]] bool wanted() const { return wanted_; }
 
-  /// Names the event about to be learned `prefix` + `offset`. The prefix must outlive the learning.
+  /// Names the event about to be learned `prefix` + `offset`. The prefix is escaped for JSON, and must
+  /// outlive the learning.
   void set_origin(std::string_view prefix, std::int64_t offset) {
     origin_prefix_ = prefix;
     origin_offset_ = offset;
@@ -32,7 +33,7 @@ class Outbox {
   /// Starts the current event's record with its `id` and `ts`. The caller adds the rest, and the closing
   /// brace.
   JsonWriter& open(std::string_view key, std::int64_t ts_ms) {
-    return start(key).escaped(origin_prefix_).integer(origin_offset_).raw(R"(","ts":)").integer(ts_ms);
+    return start(key).raw(origin_prefix_).integer(origin_offset_).raw(R"(","ts":)").integer(ts_ms);
   }
 
   /// The same for a slot that gathers many events, whose id is `key/ts`.

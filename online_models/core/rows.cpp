@@ -34,7 +34,7 @@ void RawRows::add_page() {
   access_.push_back({pages_.back().get(), pages_.back().get()});
 }
 
-void RawRows::unshare(std::size_t page) {
+[[gnu::noinline]] void RawRows::unshare(std::size_t page) {
   // Taking and dropping a reference orders our writes after the reads of a copy that has just gone.
   const bool shared = pages_[page].use_count() > 1;
   const Page original = pages_[page];
@@ -45,7 +45,7 @@ void RawRows::unshare(std::size_t page) {
   access_[page] = {pages_[page].get(), pages_[page].get()};
 }
 
-void RawRows::resize(Index rows) {
+[[gnu::noinline]] void RawRows::resize(Index rows) {
   const std::size_t pages = (rows + rows_per_page_ - 1) / rows_per_page_;
   while (pages_.size() < pages) add_page();
   pages_.resize(pages);

@@ -27,12 +27,12 @@ class RawRows {
   [[nodiscard]] Index size() const { return size_; }
   [[nodiscard]] std::size_t row_bytes() const { return row_bytes_; }
 
-  [[nodiscard]] const std::byte* read(Index row) const {
+  [[nodiscard, gnu::always_inline]] const std::byte* read(Index row) const {
     const std::size_t page = page_of(row);
     return access_[page].readable + offset_of(row, page);
   }
 
-  std::byte* write(Index row) {
+  [[gnu::always_inline]] std::byte* write(Index row) {
     const std::size_t page = page_of(row);
     if (access_[page].writable == nullptr) [[unlikely]]
       unshare(page);
@@ -87,8 +87,10 @@ class Rows {
   [[nodiscard]] std::size_t row_bytes() const { return raw_.row_bytes(); }
 
   /// The row's first value.
-  [[nodiscard]] const T& read(Index row) const { return *reinterpret_cast<const T*>(raw_.read(row)); }
-  T& write(Index row) { return *reinterpret_cast<T*>(raw_.write(row)); }
+  [[nodiscard, gnu::always_inline]] const T& read(Index row) const {
+    return *reinterpret_cast<const T*>(raw_.read(row));
+  }
+  [[gnu::always_inline]] T& write(Index row) { return *reinterpret_cast<T*>(raw_.write(row)); }
 
   [[nodiscard]] std::span<const T> read_row(Index row) const { return {&read(row), width()}; }
   std::span<T> write_row(Index row) { return {&write(row), width()}; }

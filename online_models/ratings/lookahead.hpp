@@ -12,7 +12,6 @@ class Lookahead {
   void push(const State& state, const Event& event) {
     Steps& steps = lines_[++calls_ % lines_.size()];
     if (steps.user != kUnknown && steps.item != kUnknown) state.histories.prefetch(steps.user, steps.item);
-    if (steps.item != kUnknown) state.vector_cells.prefetch(steps.item);
     state.method->prefetch_rows(steps.user, steps.item);
 
     steps.user = state.users.guess(steps.user_hint, kUnknown);
@@ -22,7 +21,6 @@ class Lookahead {
     if (steps.item != kUnknown) {
       prefetch_line(&state.item_totals.read(steps.item));
       state.trending.prefetch(steps.item);
-      state.vector_cells.prefetch_place(steps.item);
     }
 
     steps.user_hint = state.users.prefetch(event.key);

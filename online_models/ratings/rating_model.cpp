@@ -13,6 +13,13 @@ enum ErrorMeasure : std::size_t { kSquared, kAbsolute };
 /// For standard scores. Measured on ratings that came after those fitted.
 constexpr Penalties kRefitPenalties{.bias = 4, .vector = 12};
 
+/// A much-rated item's vector hardly moves, so its copy in the cells is renewed only now and then.
+bool refiles(std::uint64_t ratings_of_item, std::uint64_t event) {
+  constexpr std::uint64_t kRatingsPerSlowdown = 8;
+  constexpr std::uint64_t kLongestInterval = 64;
+  return Random(event).below(std::min(1 + ratings_of_item / kRatingsPerSlowdown, kLongestInterval)) == 0;
+}
+
 }  // namespace
 
 RatingModel::RatingModel(State state)
@@ -78,7 +85,7 @@ void RatingModel::learn(const Event& event, Outbox& outbox) {
     ++total.count;
     state_.trending.count(item, state_.clock_ms);
   }
-  state_.vector_cells.set(item, state_.method->item_vector(item));
+  if (refiles(total.count, events_)) state_.vector_cells.set(item, state_.method->item_vector(item));
   if (outbox.wanted()) publish(event, user, predicted, outbox);
   evict_to_limit();
 }

@@ -25,6 +25,20 @@ std::string_view take_plain_number(std::string_view& json) {
   return number.size() > 1 && ((number[0] == '0' && number[1] != '.') || number.back() == '.') ? "" : number;
 }
 
+/// A label has at least four bytes, and so few that calling memcmp would cost more than comparing.
+bool take_label(std::string_view& json, std::string_view label) {
+  if (json.size() < label.size()) return false;
+  const auto same_at = [&](std::size_t at) {
+    return word_at<std::uint32_t>(&json[at]) == word_at<std::uint32_t>(&label[at]);
+  };
+  for (std::size_t at = 0; at + 4 < label.size(); at += 4) {
+    if (!same_at(at)) return false;
+  }
+  if (!same_at(label.size() - 4)) return false;
+  json.remove_prefix(label.size());
+  return true;
+}
+
 bool take_member_value(std::string_view& json, Field field, Value& value) {
   if (field == kValueField) {
     value.type = Value::Type::real;
@@ -54,7 +68,7 @@ CanonicalForm::CanonicalForm(const EventShape& shape) {
     Value& value = fields[member.field];
     value = {};
     if (ended) continue;
-    if (!take_prefix(json, member.label)) return false;
+    if (!take_label(json, member.label)) return false;
     take_prefix(json, ' ');
     value.name = member.name;
     if (!take_member_value(json, member.field, value)) return false;

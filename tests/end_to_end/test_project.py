@@ -25,7 +25,7 @@ def blocks(page, language):
 def test_the_package_runs_the_demo_outside_the_checkout(tmp_path):
     run("cpack", "--config", BUILD / "CPackConfig.cmake", "-B", tmp_path, cwd=tmp_path)
     [package] = tmp_path.glob("freshet_*.deb")
-    assert "librdkafka1" in run("dpkg-deb", "--field", package, "Depends")
+    assert "libsqlite3" in run("dpkg-deb", "--field", package, "Depends")
     run("dpkg-deb", "--extract", package, tmp_path)
     assert (tmp_path / "usr/lib/systemd/system/freshet.service").exists()
     binary = tmp_path / "usr/bin/freshet"
