@@ -1,9 +1,9 @@
-# Defines the target `librdkafka`. Before 2.6.1 it cannot log in to Kafka 4 with SCRAM, and Debian 12 has 2.0.2.
-# So unless the system's is new enough, Debian 13's source is built here and linked statically.
+# Defines the target `librdkafka`. Debian 12's 2.0.2 cannot log in to Kafka 4 with SCRAM, and 2.4 to 2.8 crash
+# when a topic is made anew. So unless the system's is newer, Debian 13's source is mended, built and linked in.
 
 add_library(librdkafka INTERFACE)
 find_package(PkgConfig REQUIRED)
-pkg_check_modules(SYSTEM_RDKAFKA QUIET IMPORTED_TARGET GLOBAL rdkafka>=2.6.1)
+pkg_check_modules(SYSTEM_RDKAFKA QUIET IMPORTED_TARGET GLOBAL rdkafka>=2.10.1)
 if(SYSTEM_RDKAFKA_FOUND)
   target_link_libraries(librdkafka INTERFACE PkgConfig::SYSTEM_RDKAFKA)
   return()
@@ -14,6 +14,8 @@ FetchContent_Declare(rdkafka
   URL http://deb.debian.org/debian/pool/main/libr/librdkafka/librdkafka_2.8.0.orig.tar.gz
   URL_HASH SHA256=5bd1c46f63265f31c6bfcedcde78703f77d28238eadf23821c2b43fc30be3e25
   DOWNLOAD_EXTRACT_TIMESTAMP OFF
+  # The crash: a topic's old id stays in the metadata cache after its entry is freed (librdkafka bug 4964).
+  PATCH_COMMAND sed -i.orig "/old && !RD_KAFKA_UUID_IS_ZERO/s/} else/} if (old != old_by_id)/" src/rdkafka_metadata_cache.c
   SOURCE_SUBDIR none)  # Only fetch: it is added below, without its install rules.
 FetchContent_MakeAvailable(rdkafka)
 

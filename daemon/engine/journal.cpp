@@ -47,8 +47,8 @@ class FieldReader {
 
   template <class T>
   T take() {
-    T value;
-    std::memcpy(&value, take_bytes(sizeof value).data(), sizeof value);
+    T value{};
+    take_bytes(sizeof value).copy(reinterpret_cast<char*>(&value), sizeof value);
     return value;
   }
   std::string_view take_id() { return take_bytes(take<std::uint16_t>()); }

@@ -17,7 +17,7 @@ struct Client::Connection {
   template <class Start>
   void complete(const Start& start) {
     beast::error_code error;
-    start([&](beast::error_code result, auto) { error = result; });
+    start([&](beast::error_code result, const auto&) { error = result; });
     context.restart();
     context.run();
     if (error) throw beast::system_error(error);

@@ -47,6 +47,7 @@ Reply run_query(const Call& call, const QuerySpec& query) {
   // Not among the computing threads: two instances could each hold theirs while waiting for the other's.
   return {Reply::Work::waits, [call, &query] {
             std::vector<Json> answers;
+            answers.reserve(call.model->shards.size());
             for (const engine::Shard& shard : call.model->shards)
               answers.push_back(body_of(ask_shard(call, query, shard).get()));
             return json_response(query.merge(answers, call.arguments));
@@ -81,7 +82,7 @@ Response sum_stats(const Call& call) {
     sum += figures.at("stats").get<engine::Stats>();
     for (const char* key : {"method", "max_memory_bytes"}) in_force[key] = figures.at(key);
     if (!figures.at("missing_topics").empty()) in_force["missing_topics"] = figures["missing_topics"];
-    if (figures.at("problem") != "")
+    if (!figures.at("problem").get<std::string>().empty())
       in_force.update({{"status", "stopped"}, {"problem", figures["problem"]}});
   }
   Json stats = engine::describe(*call.model->spec, sum);

@@ -80,6 +80,7 @@ class Archive {
   template <class Key, class Value, class Order>
   void member(std::map<Key, Value, Order>& map) {
     std::vector<Key> keys;
+    keys.reserve(map.size());
     for (const auto& entry : map) keys.push_back(entry.first);
     member(keys);
     if (loading()) map.clear();

@@ -66,12 +66,17 @@ JsonWriter& JsonWriter::integer(std::int64_t value) {
 }
 
 JsonWriter& JsonWriter::number(double value) {
-  // Up to four digits on each side of the point are written several times sooner than by the general way.
-  constexpr double kPartsPerUnit = 10'000;
-  const double parts = std::rint(value * kPartsPerUnit);
-  if (!std::signbit(value) && parts < kEightDigits && parts / kPartsPerUnit == value) {
-    const std::uint64_t digits = digits_of(static_cast<std::uint32_t>(parts));
-    char* out = put_leading_digits(room(kLongestNumber), digits, 4);
+  // Up to four decimals are written several times sooner than by the general way.
+  constexpr std::uint64_t kPartsPerUnit = 10'000;
+  constexpr double kMostExactParts = 1e15;
+  const double rounded = std::rint(value * kPartsPerUnit);
+  if (!std::signbit(value) && rounded < kMostExactParts && rounded / kPartsPerUnit == value) {
+    const auto parts = static_cast<std::uint64_t>(static_cast<std::int64_t>(rounded));
+    const std::uint64_t digits = digits_of(parts % kEightDigits);
+    const bool is_long = parts >= kEightDigits;
+    if (is_long) integer(static_cast<std::int64_t>(parts / kEightDigits));
+    char* out = room(kLongestNumber);
+    out = is_long ? put_digits(out, digits, 4) : put_leading_digits(out, digits, 4);
     const auto fraction = static_cast<std::uint32_t>(digits >> 32);
     *out = '.';
     return end_at(put_digits(out + (fraction == 0 ? 0 : 1), fraction, 4 - std::countl_zero(fraction) / 8));

@@ -6,12 +6,9 @@
 namespace freshet::ratings {
 
 /// What all methods share: a row of parameters per user and item, whose tail begins with its factors.
-template <class Derived, class User, class Item, class Table>
+template <class User, class Item, class Table>
 class FactorMethod : public Method {
  public:
-  FactorMethod(std::size_t factors, std::size_t user_lanes, std::size_t item_lanes)
-      : users(user_lanes), items(item_lanes), factors_(factors) {}
-
   void reset_user(Index user) override { users.reset(user); }
   void reset_item(Index item) override { items.reset(item); }
   void drop_user(Index user) override { users.drop(user); }
@@ -29,11 +26,8 @@ class FactorMethod : public Method {
   }
   [[nodiscard]] std::size_t bytes_per_user() const override { return users.bytes_per_row(); }
   [[nodiscard]] std::size_t bytes_per_item() const override { return items.bytes_per_row(); }
-  [[nodiscard]] std::unique_ptr<Method> clone() const override {
-    return std::make_unique<Derived>(static_cast<const Derived&>(*this));
-  }
   void transfer(Archive& archive) override {
-    archive.section(Derived::kName, 1);
+    archive.section(name_, 1);
     archive(users, items, random_);
   }
 
@@ -41,6 +35,10 @@ class FactorMethod : public Method {
   Parameters<Item, Table> items;
 
  protected:
+  /// `name` is a literal.
+  FactorMethod(std::string_view name, std::size_t factors, std::size_t user_lanes, std::size_t item_lanes)
+      : users(user_lanes), items(item_lanes), name_(name), factors_(factors) {}
+
   [[nodiscard]] std::size_t lanes() const { return lanes_for(factors_); }
   Random& random() { return random_; }
 
@@ -65,6 +63,7 @@ class FactorMethod : public Method {
   }
 
  private:
+  std::string_view name_;
   std::size_t factors_;
   Random random_;
 };

@@ -48,10 +48,10 @@ struct Step {
 };
 
 /// What `sgd` and `temporal` share: one gradient step per rating, on heads that have a `bias` and a `pace`.
-template <class Derived, class User, class Item>
-class GradientMethod : public FactorMethod<Derived, User, Item, DirectRows> {
+template <class User, class Item>
+class GradientMethod : public FactorMethod<User, Item, DirectRows> {
  public:
-  using FactorMethod<Derived, User, Item, DirectRows>::FactorMethod;
+  using FactorMethod<User, Item, DirectRows>::FactorMethod;
 
   [[nodiscard]] bool takes_batch_fit() const override { return true; }
   void adopt(const Factorisation& fit) override {

@@ -66,7 +66,8 @@ struct Kalman::Spread {
 };
 
 Kalman::Kalman(std::size_t factors)
-    : FactorMethod(factors, lanes_for(factors) * (1 + kLaneWidth), lanes_for(factors) * (1 + kLaneWidth)) {
+    : FactorMethod(kName, factors, lanes_for(factors) * (1 + kLaneWidth),
+                   lanes_for(factors) * (1 + kLaneWidth)) {
   KalmanUser& user = users.blank();
   KalmanItem& item = items.blank();
   for (int k = 0; k < KalmanUser::kLevels; ++k) user.levels.covariance[k * (kLaneWidth + 1)] = kUserPriors[k];

@@ -11,7 +11,7 @@ namespace freshet::ratings {
 ///
 /// The moods and the buzz fade with time, and the biases drift. Each user and item keeps a covariance for
 /// its levels, and one for every eight factors. A Correction is added to this core.
-class Kalman final : public FactorMethod<Kalman, KalmanUser, KalmanItem, PackedRows> {
+class Kalman final : public FactorMethod<KalmanUser, KalmanItem, PackedRows> {
  public:
   static constexpr std::string_view kName = "kalman";
 
@@ -19,6 +19,7 @@ class Kalman final : public FactorMethod<Kalman, KalmanUser, KalmanItem, PackedR
 
   void reset_item(Index item) override;
   void drop_item(Index item) override;
+  [[nodiscard]] std::unique_ptr<Method> clone() const override { return std::make_unique<Kalman>(*this); }
   [[nodiscard]] Estimate predict(const Encounter& encounter) const override;
   /// The core alone.
   [[nodiscard]] float sketch(const Encounter& encounter) const override;

@@ -58,7 +58,9 @@ Json list_entry(const State& state, std::string_view item, double predicted) {
 }
 
 Json list_for(const Audience& audience, Json entries) {
-  return {{"items", std::move(entries)}, {"source", audience.personal() ? "personal" : "popular"}};
+  Json list{{"source", audience.personal() ? "personal" : "popular"}};
+  list["items"] = std::move(entries);
+  return list;
 }
 
 Json predict(const Model& model, const Request& request) {

@@ -11,13 +11,14 @@ struct SgdHead {
 
 /// score = b_u + b_i + p_u · q_i, with one AdaGrad step per rating on the squared error and an L2 penalty
 /// (Koren, Bell and Volinsky, "Matrix Factorization Techniques for Recommender Systems", 2009).
-class Sgd final : public GradientMethod<Sgd, SgdHead, SgdHead> {
+class Sgd final : public GradientMethod<SgdHead, SgdHead> {
  public:
   static constexpr std::string_view kName = "sgd";
 
   Sgd(std::size_t factors, Rates rates)
-      : GradientMethod(factors, lanes_for(factors), lanes_for(factors)), rates_(rates) {}
+      : GradientMethod(kName, factors, lanes_for(factors), lanes_for(factors)), rates_(rates) {}
 
+  [[nodiscard]] std::unique_ptr<Method> clone() const override { return std::make_unique<Sgd>(*this); }
   [[nodiscard]] Estimate predict(const Encounter& encounter) const override;
   Lesson learn(const Encounter& encounter, float score) override;
   Lesson revise(const Encounter& encounter, float change) override;

@@ -63,7 +63,7 @@ struct Temporal::Moment {
 };
 
 Temporal::Temporal(std::size_t factors, Rates rates, TermRates term_rates)
-    : GradientMethod(factors, 3 * lanes_for(factors), lanes_for(factors)),
+    : GradientMethod(kName, factors, 3 * lanes_for(factors), lanes_for(factors)),
       rates_(rates),
       term_rates_(term_rates) {}
 

@@ -74,12 +74,13 @@ struct TemporalItem {
 ///           + (p_u + α'_u·dev + p_u,day) · q_i,       dev = sign(t − t_u)·|t − t_u|^0.4
 ///
 /// with t in days, and t_u the mean of the user's rating times so far. Only the current day and bin are kept.
-class Temporal final : public GradientMethod<Temporal, TemporalUser, TemporalItem> {
+class Temporal final : public GradientMethod<TemporalUser, TemporalItem> {
  public:
   static constexpr std::string_view kName = "temporal";
 
   Temporal(std::size_t factors, Rates rates, TermRates term_rates);
 
+  [[nodiscard]] std::unique_ptr<Method> clone() const override { return std::make_unique<Temporal>(*this); }
   [[nodiscard]] Estimate predict(const Encounter& encounter) const override;
   Lesson learn(const Encounter& encounter, float score) override;
   Lesson revise(const Encounter& encounter, float change) override;

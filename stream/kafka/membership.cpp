@@ -56,6 +56,7 @@ class KafkaMembership final : public Membership {
   void run(const std::stop_token& stop) {
     rd_kafka_poll_set_consumer(client_.get());
     std::vector<Position> topics;
+    topics.reserve(options_.topics.size());
     for (const std::string& topic : options_.topics) topics.push_back({{topic, RD_KAFKA_PARTITION_UA}});
     while (!stop.stop_requested()) {
       std::unique_lock lock(mutex_);

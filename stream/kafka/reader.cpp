@@ -68,8 +68,10 @@ class KafkaReader final : public Reader {
     std::int64_t high = RD_KAFKA_OFFSET_INVALID;
     rd_kafka_get_watermark_offsets(client_.get(), lane.partition.topic.c_str(), lane.partition.number, &low,
                                    &high);
-    // The end is signalled a whole fetch late. Once it has been, trust the watermark, less a transaction's
-    // marker.
+    // The end is signalled a whole fetch late, and never while records keep coming. So once all that was
+    // there at first has been read, trust the watermark, less a transaction's marker.
+    if (lane.first_high < 0) lane.first_high = high;
+    lane.has_reached_end |= lane.first_high >= 0 && lane.next >= lane.first_high;
     const bool at_end =
         lane.end_signalled || (high >= 0 && high - lane.next <= (lane.has_reached_end ? 1 : 0));
     if (lane.records.empty() && lane.error != RD_KAFKA_RESP_ERR_NO_ERROR) {
@@ -136,6 +138,7 @@ class KafkaReader final : public Reader {
     rd_kafka_topic_t* topic;
     std::int64_t next;
     Queue queue;
+    std::int64_t first_high = RD_KAFKA_OFFSET_INVALID;
     bool end_signalled = false;
     bool has_reached_end = false;
     bool lost = false;

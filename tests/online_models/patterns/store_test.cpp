@@ -43,7 +43,7 @@ tl::expected<Json, Problem> query(const Model& model, const std::string& name, c
 
 TEST_CASE("patterns are put, replaced, saved, listed, matched and deleted") {
   Listener first;
-  CHECK(query(first, "classify", R"({"user":"ann"})").error().status == 400);
+  CHECK(query(first, "classify", R"({"user":"ann"})").error().status == 404);
   first.apply(put("p", R"({"label":"old","items":["q"]})"));
   first.apply(put("p", R"({"label":"abc","items":["a","b","c"]})"));
   first.apply(put("n", R"({"label":7,"items":[1,2]})"));
