@@ -160,23 +160,23 @@ std::vector<QuerySpec> queries() {
     parameters.push_back({"normalise", Type::flag, "Compares shapes, at mean 0 and deviation 1."});
   }
   const auto always = [](const Model&, const Request&) { return true; };
-  return {
-      {.name = "classify",
-       .verbs = QuerySpec::Verbs::get_and_post,
-       .summary = kNumeric<Element> ? "The nearest pattern by dynamic time warping."
-                                    : "The nearest pattern by longest common subsequence.",
-       .parameters = std::move(parameters),
-       .example = kNumeric<Element> ? R"({"series":"europe","patterns":[{"label":"rise","values":[1,2,4]}]})"
-                                    : R"({,"patterns":[{"label":"calm","items":["s1","s2"]}]})",
-       .run = run_classify<Element>,
-       .slow = always},
-      {.name = "patterns",
-       .verbs = QuerySpec::Verbs::get,
-       .summary = "The stored patterns.",
-       .parameters = {{"name", Type::text, "Only this one, with its sequence."}},
-       .example = "{}",
-       .run = run_listing<Element>,
-       .slow = always}};
+  return {{.name = "classify",
+           .verbs = QuerySpec::Verbs::get_and_post,
+           .summary = kNumeric<Element> ? "The nearest pattern by dynamic time warping."
+                                        : "The nearest pattern by longest common subsequence.",
+           .parameters = std::move(parameters),
+           .example = kNumeric<Element>
+                          ? R"({"series":"europe","patterns":[{"label":"rise","values":[1,2,4]}]})"
+                          : R"({"user":"listener-1","patterns":[{"label":"calm","items":["song-1"]}]})",
+           .run = run_classify<Element>,
+           .slow = always},
+          {.name = "patterns",
+           .verbs = QuerySpec::Verbs::get,
+           .summary = "The stored patterns.",
+           .parameters = {{"name", Type::text, "Only this one, with its sequence."}},
+           .example = "{}",
+           .run = run_listing<Element>,
+           .slow = always}};
 }
 
 template std::vector<QuerySpec> queries<double>();

@@ -18,7 +18,7 @@ const Properties& kept_until_trimmed() {
   return settings;
 }
 
-/// Repeats a call for as long as news of a changed topic may take to reach every broker.
+/// Repeats a call for as long as news may take to reach every broker, or a coordinator to load.
 template <class Call>
 auto with_patience(const Call& call) {
   constexpr auto kPause = std::chrono::milliseconds(20);
@@ -198,6 +198,10 @@ void Admin::trim(const Position& position) {
 }
 
 std::vector<Member> Admin::members(const std::string& group) {
+  return with_patience([&] { return describe_group(group); });
+}
+
+std::vector<Member> Admin::describe_group(const std::string& group) {
   const std::string action = "describe the group " + group;
   const Event reply = request(action, [&, name = group.c_str()](auto options, auto queue) mutable {
     rd_kafka_DescribeConsumerGroups(client_.get(), &name, 1, options, queue);

@@ -25,6 +25,7 @@ class Admin {
 
   /// Of one topic, or with none only of the brokers.
   Metadata metadata(rd_kafka_topic_t* topic);
+  std::vector<Member> describe_group(const std::string& group);
   Event request(const std::string& action, const Send& send);
   void check_topic_result(const rd_kafka_topic_result_t* result, const std::string& action);
   void create_topic(const std::string& topic, int partitions, Retention retention,
