@@ -29,7 +29,9 @@ def main() -> None:
     )
     parser.add_argument("--runs", type=int, default=3)
     parser.add_argument("--scale", type=float, default=1, help="multiplies the size of the made-up data")
-    parser.add_argument("--data", type=Path, help="a folder with real ratings.csv, traffic.csv and plays.csv")
+    parser.add_argument(
+        "--data", type=Path, help="a folder with ratings.csv, traffic.csv and plays.csv, in time order"
+    )
     arguments = parser.parse_args()
     if unknown := set(arguments.sections) - set(SECTIONS):
         parser.error(f"no such section: {', '.join(unknown)}")

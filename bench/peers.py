@@ -54,6 +54,15 @@ def _snarimax() -> Callable[[Event], float]:
     return step
 
 
+def snarimax_alone(file: Path) -> float:
+    """Events per CPU-second, with the events already in memory."""
+    step, events = _snarimax(), [json.loads(line) for line in file.read_text().splitlines()]
+    started = time.process_time()
+    for event in events:
+        step(event)
+    return len(events) / (time.process_time() - started)
+
+
 def river_pipeline(address: str, topic: str, model: str, count: int) -> tuple[float, float]:
     """CPU seconds, and RMSE for ratings or MAE for traffic, of batched consume, learn and produce."""
     step, field, power = (_biased_mf(), "rating", 2) if model == "ratings" else (_snarimax(), "value", 1)

@@ -6,7 +6,8 @@ import time
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
-from typing import Any
+from pathlib import Path
+from typing import Any, TypeVar
 
 import peers
 from harness.system import FRESHET, cpu_seconds, until
@@ -14,13 +15,23 @@ from workbench import Bench, timed
 
 METHODS = {"ratings": ["sgd", "kalman"], "traffic": ["exponential_decay", "auto"], "plays": ["reranked"]}
 MEASURES = {"ratings": "rmse", "traffic": "mae", "plays": "hit@10"}
-# Enough for a steady rate. Their errors are over these events only.
+# Enough for a steady rate.
 RIVER_EVENTS = {"ratings": 200_000, "traffic": 100_000}
 
+T = TypeVar("T")
 
-def _apart(peer: Callable[..., tuple[float, float]], *arguments: Any) -> tuple[float, float]:
+
+def _apart(peer: Callable[..., T], *arguments: Any) -> T:
     with ProcessPoolExecutor(1, get_context("spawn")) as pool:
         return pool.submit(peer, *arguments).result()
+
+
+def _replay(model: str, method: str, file: Path) -> tuple[dict[str, Any], float]:
+    """The report, and CPU seconds."""
+    output, seconds = timed(
+        FRESHET, "replay", model, file, "--json", "--set", f"models.{model}.method={method}"
+    )
+    return json.loads(output), seconds
 
 
 def replay(bench: Bench) -> None:
@@ -34,21 +45,17 @@ def replay(bench: Bench) -> None:
     peer_seconds, peer_rmse = _apart(peers.vowpal_wabbit, converted)
     for model, methods in METHODS.items():
         for method in methods:
-            output, seconds = timed(
-                FRESHET,
-                "replay",
-                model,
-                bench.file(model),
-                "--json",
-                "--set",
-                f"models.{model}.method={method}",
-            )
-            report = json.loads(output)
+            report, seconds = _replay(model, method, bench.file(model))
             bench.record(f"replay, {method}: events per CPU-second", report["events"] / seconds)
             bench.record(f"replay, {method}: {MEASURES[model]}", report["accuracy"][MEASURES[model]])
             if model == "ratings":
                 bench.record(f"replay, {method}: times Vowpal Wabbit's speed", peer_seconds / seconds)
                 count = report["events"]
+            if method == "auto":
+                river_rate = _apart(peers.snarimax_alone, bench.head(model, RIVER_EVENTS[model]))
+                bench.record(
+                    "replay, auto: times River's SNARIMAX alone", report["events"] / seconds / river_rate
+                )
     bench.record("Vowpal Wabbit: events per CPU-second", count / peer_seconds)
     bench.record("Vowpal Wabbit: rmse", peer_rmse)
 
@@ -82,10 +89,15 @@ def kafka_to_kafka(bench: Bench) -> None:
             bench.record(f"Kafka, {method}: % of the pass-through, by wall time", 100 * bare_wall / wall)
             bench.record(f"Kafka, {method}: {MEASURES[model]}", accuracy)
         if model in RIVER_EVENTS:
-            few = min(count, RIVER_EVENTS[model])
+            head = bench.head(model, RIVER_EVENTS[model])
+            topic, few = bench.topic(model, head)
             river_cpu, error = _apart(peers.river_pipeline, bench.kafka.address, topic, model, few)
             bench.record(f"River pipeline, {model}: events per CPU-second", few / river_cpu)
-            bench.record(f"River pipeline, {model}: {MEASURES[model]}", error)
+            measure = f"{MEASURES[model]} over the first {few:,}"
+            bench.record(f"River pipeline, {model}: {measure}", error)
+            bench.record(
+                f"{methods[-1]}: {measure}", _replay(model, methods[-1], head)[0]["accuracy"][MEASURES[model]]
+            )
             bench.record(
                 f"Kafka, {methods[-1]}: times the River pipeline's speed", count / cpu / (few / river_cpu)
             )

@@ -10,6 +10,7 @@ import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -77,38 +78,30 @@ class Bench:
                 data.write_plays(path, int(5e5 * self.scale), 30_000)
         return path
 
+    def head(self, model: str, count: int) -> Path:
+        """A file of the first events of a model's file."""
+        path = self.folder / f"{model}-first-{count}.jsonl"
+        if not path.exists():
+            path.write_text("".join(json.dumps(event) + "\n" for event in islice(self.events(model), count)))
+        return path
+
     def events(self, model: str) -> Iterator[dict[str, Any]]:
-        """In time order, as Freshet reads them."""
+        """As Freshet reads them."""
         with subprocess.Popen(
-            [FRESHET, "replay", model, self.file(model), "--output", "-"],
+            [FRESHET, "inspect", model, self.file(model), "--events"],
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
-        ) as replay:
-            assert replay.stdout
-            for line in replay.stdout:
-                record = json.loads(line)
-                yield {
-                    key: record[key]
-                    for key in ("user", "series", "item", "rating", "value", "ts")
-                    if key in record
-                }
+        ) as inspect:
+            assert inspect.stdout
+            yield from map(json.loads, inspect.stdout)
 
-    def topic(self, model: str) -> tuple[str, int]:
-        """The topic that holds a model's file, and its number of events."""
-        file = self.file(model)
+    def topic(self, model: str, file: Path | None = None) -> tuple[str, int]:
+        """The topic that holds a file, by default the model's, and its number of events."""
+        file = file or self.file(model)
         if file not in self._topics:
-            self._topics[file] = unique_name()
-            self.kafka.create(self._topics[file], PARTITIONS)
-            timed(
-                FRESHET,
-                "produce",
-                model,
-                file,
-                "--brokers",
-                self.kafka.address,
-                "--topic",
-                self._topics[file],
-            )
+            topic = self._topics[file] = unique_name()
+            self.kafka.create(topic, PARTITIONS)
+            timed(FRESHET, "produce", model, file, "--brokers", self.kafka.address, "--topic", topic)
         return self._topics[file], self.kafka.size(self._topics[file])
 
     @contextmanager

@@ -2,8 +2,6 @@
 // series, and then the time of each query.
 //
 //     bench_traffic [SERIES [METHOD...]]
-//
-// bench/models/traffic_river.py times River's SNARIMAX in the same way.
 
 #include <fmt/core.h>
 
