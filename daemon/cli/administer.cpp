@@ -30,16 +30,28 @@ std::optional<std::string> running_daemon(const Settings& settings, const Argume
     return has_folder ? std::nullopt : std::optional(settings.http.url());
   }
   const auto log = stream::open_kafka_log(settings.kafka);
-  for (const engine::SpecPointer& spec : settings.models) {
-    const std::string journal = engine::Topics(settings.engine.name, spec->name).journal;
-    if (log->partition_count(journal) == 0)
-      throw std::runtime_error(
-          fmt::format("{} has never run here: there is no topic {}", spec->name, journal));
-  }
   for (const engine::Instance& instance : engine::instances_in(*log, settings.engine.name)) {
     if (!instance.url.empty()) return instance.url;
   }
   return std::nullopt;
+}
+
+/// Running one of the others would fix its settings at what may be mere defaults.
+void keep_models_that_have_run(Settings& settings) {
+  const engine::DataFolder folder(settings.engine.data_dir);
+  const auto log = open_log(settings, folder);
+  const std::string first = settings.models.front()->name;
+  std::erase_if(settings.models, [&](const engine::SpecPointer& spec) {
+    const bool awaits_import =
+        settings.kafka.brokers.empty() &&
+        std::filesystem::exists(engine::SnapshotFile(settings.engine.data_dir, spec->name, 0).path());
+    return !awaits_import &&
+           log->partition_count(engine::Topics(settings.engine.name, spec->name).journal) == 0;
+  });
+  if (settings.models.empty()) {
+    throw std::runtime_error(fmt::format("{} has never run here: there is no topic {}", first,
+                                         engine::Topics(settings.engine.name, first).journal));
+  }
 }
 
 bool has_problem(const engine::Service& service) {
@@ -52,6 +64,7 @@ bool has_problem(const engine::Service& service) {
 void with_engine(Settings settings, const Work& work) {
   std::optional<ScratchFolder> scratch;
   if (!std::filesystem::exists(settings.engine.data_dir)) settings.engine.data_dir = scratch.emplace().path();
+  keep_models_that_have_run(settings);
   settings.engine.orders_only = true;
   settings.http.admin_token = settings.http.read_token = "";
   if (settings.log_level == "info") spdlog::set_level(spdlog::level::warn);
@@ -139,7 +152,7 @@ void run_rebuild(const Settings& settings, const Arguments& arguments) {
             "a daemon runs this model with other settings than these; stop it first, or give the same ones");
       }
     }
-    order(send, arguments, "rebuild?from=" + arguments.from,
+    order(send, arguments, fmt::format("rebuild?from={}&force={}", arguments.from, arguments.force),
           fmt::format("learns anew, from the {} of its input", arguments.from));
   });
 }

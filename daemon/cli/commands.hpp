@@ -40,6 +40,7 @@ struct Arguments {
 
   std::int64_t snapshot = 0;
   bool relearn = false;
+  bool force = false;
   std::string from = "start";
 };
 

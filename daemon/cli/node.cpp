@@ -56,10 +56,14 @@ void StopSignal::wait() {
   }
 }
 
+std::unique_ptr<stream::Log> open_log(const settings::Settings& settings, const engine::DataFolder& folder) {
+  return settings.kafka.brokers.empty() ? stream::open_embedded_log(folder.embedded_log())
+                                        : stream::open_kafka_log(settings.kafka);
+}
+
 Node::Node(const settings::Settings& settings)
     : folder(settings.engine.data_dir),
-      log(settings.kafka.brokers.empty() ? stream::open_embedded_log(folder.embedded_log())
-                                         : stream::open_kafka_log(settings.kafka)),
+      log(open_log(settings, folder)),
       metrics(settings.models),
       service(*log, settings.engine, settings.models, settings.unreplicated, &metrics),
       api(service, metrics, settings.http),

@@ -69,4 +69,6 @@ class Daemon {
   std::string url_;
 };
 
+std::unique_ptr<stream::Log> open_log(const settings::Settings& settings, const engine::DataFolder& folder);
+
 }  // namespace freshet::cli

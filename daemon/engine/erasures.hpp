@@ -29,10 +29,11 @@ class Erasures {
     const auto [index, added] = hashes_.intern(bytes_of(hash_bytes(key)), 1);
     erasures_.reach(index);
     Erasure& stored = erasures_.write(index);
-    if (!added && erasure.inbox_offset <= stored.inbox_offset) return;  // The inbox is being read again.
-    stored = erasure;
+    const bool read_again = !added && erasure.inbox_offset <= stored.inbox_offset;
+    if (!read_again) stored = erasure;
+    // One that is read again counts again, with its first deadline, as the log still names the user.
     times_ms_.resize(count() + 1);
-    times_ms_.write(count() - 1) = now_ms;
+    times_ms_.write(count() - 1) = read_again ? std::min(now_ms, stored.through_record_ms) : now_ms;
   }
 
   /// For state that moves to a new inbox, where no event is covered yet.

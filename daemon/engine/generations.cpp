@@ -85,15 +85,21 @@ ShardState rolled_back(const ShardContext& context, const Manifest& snapshot, bo
   }
 }
 
-ShardState rebuilt(const ShardContext& context, SpecPointer spec, ReadFrom from) {
+ShardState rebuilt(const ShardContext& context, SpecPointer spec, ReadFrom from, bool force) {
   const ShardState& present = *context.state;
+  const std::int64_t inbox_low = context.log.extent({context.topics.inbox, context.shard}).low;
+  if (from == ReadFrom::start && present.progress.first_posted < inbox_low && !force) {
+    throw BadRequest(
+        "some events, item descriptions or patterns that were posted are no longer in the log, and would be "
+        "lost. To rebuild without them, give --force (over HTTP, force=true), and then send them again");
+  }
   ShardState fresh(std::move(spec), present.lineage);
   fresh.erasures = present.erasures;
   fresh.progress = present.progress;
   fresh.progress.counts = {};
   fresh.progress.topics.clear();
-  if (from == ReadFrom::start)
-    fresh.progress.inbox_next = context.log.extent({context.topics.inbox, context.shard}).low;
+  fresh.progress.first_posted = Progress::kNothingPosted;
+  if (from == ReadFrom::start) fresh.progress.inbox_next = inbox_low;
   try {
     place_cursors(context, survey_topics(context, *fresh.spec), from, fresh.progress);
   } catch (const Halt& halt) {

@@ -18,7 +18,7 @@ ShardState first_generation(const ShardContext& context);
 ShardState rolled_back(const ShardContext& context, const Manifest& snapshot, bool relearn);
 
 /// An empty model under new settings, which will read its input from the start or the end.
-ShardState rebuilt(const ShardContext& context, SpecPointer spec, ReadFrom from);
+ShardState rebuilt(const ShardContext& context, SpecPointer spec, ReadFrom from, bool force);
 
 /// The state as the shards that it becomes, its own first.
 std::vector<ShardState> split(const ShardContext& context);

@@ -78,6 +78,8 @@ void Inputs::open() {
   std::vector<std::string> missing;
   for (auto& [topic, read] : progress.topics) {
     if (!with_topics_ || !problem_.empty()) break;
+    // A topic that the settings no longer name keeps its cursors, or naming it again would learn it twice.
+    if (!survey_.contains(topic)) continue;
     if (survey_[topic].partitions == 0) missing.push_back(topic);
     for (auto& [number, next] : read.next) {
       positions.push_back({{topic, number}, next});

@@ -78,7 +78,9 @@ void Learner::offer(const Arrival& arrival) {
   predictions_.set_origin(arrival.source->prefix, arrival.offset);
   learn(event, id_hash);
   ++progress.counts.learned;
-  if (arrival.record_ms <= now_ms_ + state_.spec->max_future_ms && !arrival.source->inbox) {
+  if (arrival.source->inbox) {
+    progress.first_posted = std::min(progress.first_posted, arrival.offset);
+  } else if (arrival.record_ms <= now_ms_ + state_.spec->max_future_ms) {
     progress.newest_record_ms = std::max(progress.newest_record_ms, arrival.record_ms);
   }
 }

@@ -14,6 +14,9 @@
 namespace freshet::engine {
 namespace {
 
+/// As many as there may be requests that wait to hear of theirs.
+constexpr std::size_t kKeptRefusals = 32;
+
 std::int64_t snapshot_id_in(const Request& order) {
   return order.integer("id", 0, 0, std::numeric_limits<std::int64_t>::max());
 }
@@ -29,8 +32,9 @@ void Owner::obey(const Arrival& arrival) {
     spdlog::error("{}: refused a command: {}", context_.label, reason);
     const std::scoped_lock lock(context_.lock);
     transaction_->learner().reject(arrival, "command", reason);
-    context_.state->progress.refused_order = arrival.offset;
-    context_.state->progress.refusal = reason;
+    auto& refusals = context_.state->progress.refusals;
+    refusals[arrival.offset] = reason;
+    if (refusals.size() > kKeptRefusals) refusals.erase(refusals.begin());
   };
   try {
     const Json order = Json::parse(arrival.original.substr(1), nullptr, false);
@@ -51,7 +55,11 @@ void Owner::carry_out(const Arrival& arrival, const Json& order) {
   std::unique_lock lock(context_.lock);
   if (op == "put" || op == "delete" || op == "erase") {
     if (!guard_.enter(arrival)) throw BadRequest("learning stopped three times in a row at this command");
-    if (op != "erase") return transaction_->learner().command(arrival.original.substr(1));
+    if (op != "erase") {
+      transaction_->learner().command(arrival.original.substr(1));
+      progress.first_posted = std::min(progress.first_posted, arrival.offset);
+      return;
+    }
     const std::string key = fields.required_text("key");
     inbox::require_valid_id(key);
     // A producer whose clock is ahead must not get an event past the erasure.
@@ -94,8 +102,8 @@ void Owner::administer(const std::string& op, const Request& order) {
     restart_with(rolled_back(context_, *snapshot, order.flag("relearn", false)));
   } else if (op == "rebuild") {
     SpecPointer spec = stored_model_spec(state.spec->name, order.required_text("block"));
+    restart_with(rebuilt(context_, std::move(spec), read_from_in(order), order.flag("force", false)));
     spdlog::warn("{}: rebuilding from nothing", context_.label);
-    restart_with(rebuilt(context_, std::move(spec), read_from_in(order)));
   } else {
     throw BadRequest(fmt::format("'{}' is not a known command", op));
   }

@@ -33,7 +33,6 @@ Survey survey_topics(const ShardContext& context, const ModelSpec& spec) {
 
 void place_cursors(const ShardContext& context, const Survey& survey, ReadFrom from, Progress& progress) {
   const Lineage& lineage = context.state->lineage;
-  std::erase_if(progress.topics, [&](const auto& topic) { return !survey.contains(topic.first); });
   for (const auto& [topic, facts] : survey) {
     if (facts.partitions % lineage.shards != 0) {
       throw Halt(

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <limits>
 #include <map>
 #include <string>
 #include <string_view>
@@ -55,13 +56,16 @@ struct Progress {
   std::int64_t orders_done = 0;
   std::int64_t newest_record_ms = 0;
   std::int64_t lag = 0;
-  /// The last order that could not be carried out, so that whoever gave it can be told.
-  std::int64_t refused_order = -1;
-  std::string refusal;
+  /// The inbox offset of the first event or command that the model took in, which a rebuild would need.
+  std::int64_t first_posted = kNothingPosted;
+  /// Why the latest orders that could not be carried out were refused, by inbox offset.
+  std::map<std::int64_t, std::string> refusals;
+
+  static constexpr std::int64_t kNothingPosted = std::numeric_limits<std::int64_t>::max();
 
   void transfer(Archive& archive) {
     archive.section("progress", 1);
-    archive(counts, topics, inbox_next, orders_done, newest_record_ms, lag, refused_order, refusal);
+    archive(counts, topics, inbox_next, orders_done, newest_record_ms, lag, first_posted, refusals);
   }
 };
 

@@ -59,8 +59,13 @@ void Service::start_up() {
     each_shard([](Shard& shard) { shard.context().wakeup.notify(); });
   });
   if (!await([this] { return membership_->assignment().current; })) return;
-  if (!options_.orders_only && !persist([this] { agree_on_settings(); })) return;
+  bool agreed = false;
+  if (!options_.orders_only && !persist([&] { agreed = agree_on_settings(); })) return;
   each_shard([this](Shard& shard) { shard.set_membership(membership_.get()); });
+  if (agreed && !unreplicated_.empty()) {  // Their state is loaded only now.
+    each_shard([this](Shard& shard) { await([&] { return !is_loading(shard); }); });
+    refuse_conflicts();
+  }
   joined_ = true;
 }
 
@@ -133,30 +138,38 @@ int Service::prepare_topics(const ModelSpec& spec, const Topics& topics) {
 /// Settings take effect when an instance starts and finds that no other differs: at once for a lone one, and
 /// with the last of a rolling restart. So a standby with wrong settings changes nothing, even when it takes
 /// over.
-void Service::agree_on_settings() {
-  const bool unanimous = std::ranges::all_of(
-      instances(), [&](const Instance& other) { return other.settings == settings_hash_; });
-  for (const auto& model : models_) {
-    SpecPointer in_force = model->spec;
-    for (const Shard& shard : model->shards)
-      shard.with_state([&](const ShardState& state) { in_force = state.spec; });
-    if (const auto problem = conflict(*in_force, *model->spec); problem && unanimous)
-      throw SettingsError(*problem);
-    if (!unanimous && in_force->fingerprint != model->spec->fingerprint) {
-      spdlog::warn(
-          "{}: this instance's settings disagree with the journal's, which it follows until all instances "
-          "agree",
-          model->spec->name);
-    }
+bool Service::agree_on_settings() {
+  if (!std::ranges::all_of(instances(),
+                           [&](const Instance& other) { return other.settings == settings_hash_; })) {
+    spdlog::warn(
+        "the instances' settings disagree, so the journal's stay in force until an instance starts and finds "
+        "that all agree; see /v1/cluster");
+    return false;
   }
-  if (!unanimous)
-    return spdlog::warn("the instances' settings disagree, so the journal's stay in force; see /v1/cluster");
+  refuse_conflicts();
   for (const auto& model : models_) {
     const std::string order = inbox::encode_order({{"op", "settings"}, {"block", model->spec->block}});
     std::vector<stream::Outgoing> records;
     for (const Shard& shard : model->shards) records.push_back({shard.context().shard, "", order});
     log_.append(model->topics.inbox, records);
   }
+  return true;
+}
+
+void Service::refuse_conflicts() const {
+  for (const auto& model : models_) {
+    for (const Shard& shard : model->shards) {
+      shard.with_state([&](const ShardState& state) {
+        if (const auto problem = conflict(*state.spec, *model->spec)) throw SettingsError(*problem);
+      });
+    }
+  }
+}
+
+bool Service::is_loading(const Shard& shard) const {
+  const ShardContext& context = shard.context();
+  return !context.whole() && context.status().problem.empty() &&
+         std::ranges::count(membership_->assignment().partitions, context.journal) > 0;
 }
 
 void Service::run_shard(Shard& shard) {

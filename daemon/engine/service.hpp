@@ -57,7 +57,10 @@ class Service {
   bool await(const std::function<bool()>& condition);
   void prepare_models();
   int prepare_topics(const ModelSpec& spec, const Topics& topics);
-  void agree_on_settings();
+  /// Returns whether this instance's settings are to be in force.
+  bool agree_on_settings();
+  void refuse_conflicts() const;
+  [[nodiscard]] bool is_loading(const Shard& shard) const;
   void run_shard(Shard& shard);
   void shut_down();
 

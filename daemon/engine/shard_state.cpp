@@ -27,7 +27,7 @@ void share_memory(ShardState& state) {
   state.model->limit_memory(state.spec->max_memory_bytes / static_cast<std::uint64_t>(state.lineage.shards));
 }
 
-/// Passes state from one model to another through pieces that are freed once read, so memory does not double.
+/// Passes state from one model to another through pieces that are freed once read.
 void move_state(std::unique_ptr<Model> from, Model& to) {
   std::deque<std::string> pieces;
   Archive saving(ByteSink([&](std::string_view piece) { pieces.emplace_back(piece); }),
@@ -71,7 +71,8 @@ void ShardState::reconfigure(SpecPointer settings) {
 void ShardState::leave_inbox() {
   progress.inbox_next = 0;
   progress.orders_done = 0;
-  progress.refused_order = -1;
+  progress.first_posted = Progress::kNothingPosted;
+  progress.refusals.clear();
   erasures.leave_inbox();
 }
 

@@ -62,7 +62,7 @@ void Snapshotter::tend(Transaction& transaction, std::int64_t now_ms) {
     trimming_.get();
     if (trim_failed_) retry_at_ms_ = now_ms + kTrimRetryMs;
   }
-  if (now_ms >= retry_at_ms_ && (!requested_.empty() || due(now_ms))) start(transaction, now_ms);
+  if (!requested_.empty() || (now_ms >= retry_at_ms_ && due(now_ms))) start(transaction, now_ms);
 }
 
 void Snapshotter::settle(Transaction& transaction) {

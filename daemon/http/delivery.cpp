@@ -46,9 +46,9 @@ bool Delivery::await(steady_clock::time_point deadline) const {
 void Delivery::require_obeyed() const {
   for (const auto& [shard, offsets] : by_shard_) {
     const Json figures = figures_of(call_, model_.shards[shard]);
-    const std::int64_t refused = figures.at("refused_order");
-    if (refused > offsets.last - offsets.count && refused <= offsets.last)
-      throw BadRequest(figures.at("refusal"), 409);
+    for (const auto& [offset, reason] : figures.at("refusals").get<std::map<std::int64_t, std::string>>()) {
+      if (offset > offsets.last - offsets.count && offset <= offsets.last) throw BadRequest(reason, 409);
+    }
   }
 }
 

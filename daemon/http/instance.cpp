@@ -92,11 +92,14 @@ Response describe_cluster(const Call& call) {
     }
   }
   Json cluster{{"instances", Json::array()}, {"shards", Json::array()}};
+  bool agree = std::ranges::all_of(
+      members, [&](const auto& member) { return member.settings == call.service.settings_hash(); });
   for (auto& answer : answers) {
     Json instance = answer.get();
     for (Json holder : instance.at("shards")) {
       const auto shard = shards.find({holder.at("model"), holder.at("shard")});
       if (shard == shards.end()) continue;
+      agree = agree && holder.value("settings_agree", true);
       const bool owner = holder.at("role") == "owner";
       for (const char* key : {"model", "shard", "role"}) holder.erase(key);
       holder["url"] = instance["url"];
@@ -106,8 +109,7 @@ Response describe_cluster(const Call& call) {
     cluster["instances"].push_back(instance);
   }
   for (const auto& entry : shards) cluster["shards"].push_back(entry.second);
-  cluster["settings_agree"] = std::ranges::all_of(
-      members, [&](const auto& member) { return member.settings == call.service.settings_hash(); });
+  cluster["settings_agree"] = agree;
   return json_response(cluster);
 }
 

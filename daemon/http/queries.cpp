@@ -66,15 +66,13 @@ Json shard_figures(const engine::Shard& shard) {
     figures.update({{"stats", stats},
                     {"method", state.spec->method},
                     {"max_memory_bytes", state.spec->max_memory_bytes},
-                    {"refused_order", state.progress.refused_order},
-                    {"refusal", state.progress.refusal}});
+                    {"refusals", state.progress.refusals}});
   });
   if (!whole) throw unavailable(shard);
   return figures;
 }
 
 Response sum_stats(const Call& call) {
-  if (const engine::Shard* shard = call.named_shard()) return json_response(shard_figures(*shard));
   engine::Stats sum;
   Json in_force{{"status", "learning"}, {"shards", call.model->shards.size()}};
   for (const engine::Shard& shard : call.model->shards) {
@@ -88,6 +86,12 @@ Response sum_stats(const Call& call) {
   Json stats = engine::describe(*call.model->spec, sum);
   stats.update(in_force);
   return json_response(stats);
+}
+
+Reply answer_stats(const Call& call) {
+  // At once: the instance that asks holds one of its waiting threads, as may all of ours for it.
+  if (const engine::Shard* shard = call.named_shard()) return json_response(shard_figures(*shard));
+  return {Reply::Work::waits, [call] { return sum_stats(call); }};
 }
 
 }  // namespace
@@ -113,7 +117,7 @@ std::vector<Route> query_routes(const Kind& kind) {
     }
   }
   routes.push_back({"GET", "stats", Right::read,
-                    "Lifetime counts, accuracy beside the baselines, sizes and lag", waiting(sum_stats)});
+                    "Lifetime counts, accuracy beside the baselines, sizes and lag", answer_stats});
   return routes;
 }
 

@@ -38,6 +38,7 @@ class Share {
   Share(const Share&) = delete;
   Share& operator=(const Share&) = delete;
   ~Share() { total_ -= amount_; }
+  void resize(std::uint64_t amount) { reached_ = total_ += amount - std::exchange(amount_, amount); }
   [[nodiscard]] bool exceeds(std::uint64_t limit) const { return amount_ > 0 && reached_ > limit; }
 
  private:
@@ -193,21 +194,26 @@ class Server::Implementation {
     auto request = std::make_shared<Message>(head.method_string(), head.target(), "", head[wire::field::host],
                                              head[wire::field::origin], head[wire::field::authorization],
                                              head[kShardHeader]);
-    const std::uint64_t body_bytes =
-        parser.chunked() ? settings_.max_body_bytes : parser.content_length().value_or(0);
-    const Share body(body_bytes_, body_bytes > kSmallBodyBytes ? body_bytes : 0);
+    Share body(body_bytes_, 0);
     if (!parser.is_done()) {
       if (auto denial = api_->screen(*request)) co_return co_await refuse(session, std::move(*denial));
-      if (body.exceeds(kBodiesInFlight * settings_.max_body_bytes)) {
-        co_return co_await refuse(session, problem_response(503, "too many large requests at once"));
-      }
       if (boost::beast::iequals(head[wire::field::expect], "100-continue")) {
         co_await asio::async_write(
             session.socket, asio::buffer(std::string_view("HTTP/1.1 100 Continue\r\n\r\n")), use_awaitable);
       }
-      session.buffer.reserve(std::min(body_bytes, kSmallBodyBytes));
-      error = std::get<0>(co_await wire::async_read(session.socket, session.buffer, parser, kWithError));
-      if (error) co_return co_await refuse_unreadable(session, error);
+      session.buffer.reserve(std::min(parser.content_length().value_or(kSmallBodyBytes), kSmallBodyBytes));
+      while (!parser.is_done()) {
+        // A chunked body's size is known only as it arrives.
+        const std::uint64_t bytes = parser.content_length().value_or(head.body().size());
+        if (bytes > kSmallBodyBytes) body.resize(bytes);
+        if (body.exceeds(kBodiesInFlight * settings_.max_body_bytes)) {
+          body.resize(0);
+          co_return co_await refuse(session, problem_response(503, "too many large requests at once"));
+        }
+        error =
+            std::get<0>(co_await wire::async_read_some(session.socket, session.buffer, parser, kWithError));
+        if (error) co_return co_await refuse_unreadable(session, error);
+      }
       request->body = std::move(parser.get().body());
     }
     const Share unanswered(unanswered_, 1);

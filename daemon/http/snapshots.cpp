@@ -89,7 +89,11 @@ std::string start_or_end(const std::string& from) {
 
 Response rebuild_model(const Call& call) {
   const std::string from = start_or_end(call.arguments.text("from").value_or("start"));
-  return order_all(call, {{"op", "rebuild"}, {"from", from}, {"block", call.model->spec->block}},
+  return order_all(call,
+                   {{"op", "rebuild"},
+                    {"from", from},
+                    {"force", call.arguments.flag("force", false)},
+                    {"block", call.model->spec->block}},
                    {{"from", from}});
 }
 
@@ -119,7 +123,9 @@ std::vector<Route> snapshot_routes() {
        Right::admin,
        "Forget all but the erasures, and learn anew under this instance's settings",
        waiting(rebuild_model),
-       {{"from", Type::text, "Read the input from its 'start' (the default) or its 'end'."}, wait}},
+       {{"from", Type::text, "Read the input from its 'start' (the default) or its 'end'."},
+        {"force", Type::flag, "Go ahead though some of what was posted is no longer in the log."},
+        wait}},
       {"POST",
        "resume",
        Right::admin,

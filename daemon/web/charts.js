@@ -25,7 +25,9 @@ function line(label, colour, points, field, more) {
 }
 
 function overTime(datasets, tickText, scales) {
-  const x = {type: 'linear', bounds: 'data', ticks: {maxTicksLimit: 6, maxRotation: 0, callback: tickText}};
+  const ticks =
+      {maxTicksLimit: 6, maxRotation: 0, includeBounds: false, autoSkipPadding: 20, callback: tickText};
+  const x = {type: 'linear', bounds: 'data', ticks};
   const plugins = {
     legend: {labels: {filter: entry => entry.text}},
     tooltip: {callbacks: {title: ([entry]) => `${utcTime(entry.parsed.x)} UTC`}},

@@ -83,7 +83,6 @@ class Rows {
   explicit Rows(std::size_t width = 1) : raw_(width * sizeof(T)) {}
 
   [[nodiscard]] Index size() const { return raw_.size(); }
-  [[nodiscard]] std::size_t width() const { return raw_.row_bytes() / sizeof(T); }
   [[nodiscard]] std::size_t row_bytes() const { return raw_.row_bytes(); }
 
   /// The row's first value.
@@ -91,9 +90,6 @@ class Rows {
     return *reinterpret_cast<const T*>(raw_.read(row));
   }
   [[gnu::always_inline]] T& write(Index row) { return *reinterpret_cast<T*>(raw_.write(row)); }
-
-  [[nodiscard]] std::span<const T> read_row(Index row) const { return {&read(row), width()}; }
-  std::span<T> write_row(Index row) { return {&write(row), width()}; }
 
   void resize(Index rows) { raw_.resize(rows); }
   /// Grows, if need be, so that `row` exists.

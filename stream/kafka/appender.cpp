@@ -13,8 +13,7 @@ class Deliveries {
   void report(const rd_kafka_message_t& message) {
     const std::scoped_lock lock(mutex_);
     if (message.err != RD_KAFKA_RESP_ERR_NO_ERROR) error = message.err;
-    // A retry that the broker had already stored is reported without its offset.
-    last_offsets[message.partition] = std::max(last_offsets[message.partition], message.offset);
+    last_offsets[message.partition] = message.offset;
     if (++reported_ == awaited_) all_reported_.notify_one();
   }
 
@@ -68,6 +67,15 @@ class Producer {
     }
     deliveries.await(queued);
     client_.check(deliveries.error, "write to " + topic);
+    for (auto& [partition, last] : deliveries.last_offsets) {
+      if (last >= 0) continue;
+      // A retry that the broker had already stored is reported without its offset.
+      std::int64_t low = 0;
+      client_.check(rd_kafka_query_watermark_offsets(client_.get(), topic.c_str(), partition, &low, &last,
+                                                     kRequestTimeoutMs),
+                    "find the end of " + topic);
+      --last;
+    }
     return deliveries.last_offsets;
   }
 

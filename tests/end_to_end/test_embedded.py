@@ -102,7 +102,20 @@ def test_replay_then_serve_starts_warm(new_daemon, tmp_path):
     assert daemon.stats("ratings")["events"] == 500
 
 
-def test_settings_that_the_state_cannot_take_are_refused_until_a_rebuild(daemon):
+def test_listing_snapshots_creates_no_model(new_daemon):
+    daemon = new_daemon(models={"ratings": {}})
+    daemon.start()
+    daemon.stop()
+    del daemon.settings["models"]
+    listed = json.loads(daemon.command("snapshot", "list", "--json").stdout)["snapshots"]
+    assert {snapshot["model"] for snapshot in listed} == {"ratings"}
+    assert "never run here" in daemon.command("snapshot", "save", "plays").stderr
+
+
+@pytest.mark.parametrize("replicate", [True, False])
+def test_settings_that_the_state_cannot_take_are_refused_until_a_rebuild(new_daemon, replicate):
+    daemon = new_daemon(replicate=replicate)
+    daemon.start()
     daemon.post("ratings", made("ratings", 500))
     daemon.stop()
     daemon.settings["models"] = {"ratings": {"publish_top": 2}}

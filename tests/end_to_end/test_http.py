@@ -1,5 +1,6 @@
 """The HTTP interface, its limits, and who may use it."""
 
+import http.client
 import json
 import re
 import socket
@@ -82,6 +83,17 @@ def test_the_routes_are_those_of_the_openapi_description(daemon):
                 assert "no such path" not in answer.text or path == "/"
             else:
                 assert answer.status == 405
+
+
+def test_many_small_chunked_requests_are_no_overload(daemon):
+    connections = [http.client.HTTPConnection("127.0.0.1", daemon.port, timeout=60) for _ in range(20)]
+    for connection in connections:
+        connection.putrequest("POST", "/v1/models/plays/events")
+        connection.putheader("Transfer-Encoding", "chunked")
+        connection.endheaders(b'c\r\n{"user":"u",\r\n')
+    for connection in connections:
+        connection.send(b'b\r\n"item":"s"}\r\n0\r\n\r\n')
+        assert json.load(connection.getresponse())["accepted"] == 1
 
 
 def test_a_web_page_can_neither_read_nor_post(daemon):

@@ -143,6 +143,8 @@ TEST_CASE_FIXTURE(RunningWorld, "an erased user leaves the snapshots and the jou
   save_snapshot();
   REQUIRE(stores("somebody"));
   order({{"op", "erase"}, {"key", "somebody"}});
+  SUBCASE("as it is") {}
+  SUBCASE("though a rebuild reads the order again") { order({{"op", "rebuild"}, {"block", spec->block}}); }
   run(600, 100);
   CHECK_FALSE(stores("somebody"));
 }
@@ -190,6 +192,30 @@ TEST_CASE_FIXTURE(RunningWorld, "input that retention deleted stops the model un
   run();
   CHECK(machine.problem().empty());
   CHECK(learned() == 12);
+}
+
+TEST_CASE_FIXTURE(RunningWorld, "a topic that the settings leave out for a while is not learned twice") {
+  rate_many(10);
+  order({{"op", "settings"}, {"block", rating_spec({{"topics", "mistyped"}})->block}});
+  run();
+  rate_many(5);
+  CHECK(learned() == 10);
+  order({{"op", "settings"}, {"block", spec->block}});
+  run();
+  CHECK(learned() == 15);
+}
+
+TEST_CASE_FIXTURE(RunningWorld, "a rebuild that would lose what was posted must be forced") {
+  machine.options.snapshots.interval_ms = 1000;
+  cluster.add({topics.inbox, 0}, "u", R"({"user":"u","item":"m","rating":3})");
+  for (int i = 0; i < 5; ++i) rate_many(2);
+  for (int i = 0; i < 2; ++i) order({{"op", "rebuild"}, {"block", spec->block}});
+  run();
+  CHECK(machine.state().progress.refusals.size() == 2);
+  CHECK(learned() == 11);
+  order({{"op", "rebuild"}, {"block", spec->block}, {"force", true}});
+  run();
+  CHECK(learned() == 10);
 }
 
 TEST_CASE_FIXTURE(RunningWorld, "more shards keep what was learned, each its own users") {

@@ -15,17 +15,17 @@ TEST_CASE("rows of any width keep their values, and a copy keeps the values it w
     Rows<std::uint32_t> rows(width);
     for (Index row = 0; row < count; ++row) {
       rows.reach(row);
-      REQUIRE(rows.read_row(row).back() == 0);
-      std::ranges::fill(rows.write_row(row), row + 1);
+      REQUIRE((&rows.read(row))[width - 1] == 0);
+      std::fill_n(&rows.write(row), width, row + 1);
     }
     std::size_t wrong = 0;
-    std::jthread reader([&wrong, frozen = rows] {
-      for (Index row = 0; row < frozen.size(); ++row) wrong += frozen.read_row(row).back() != row + 1;
+    std::jthread reader([&wrong, width, frozen = rows] {
+      for (Index row = 0; row < frozen.size(); ++row) wrong += (&frozen.read(row))[width - 1] != row + 1;
     });
-    for (Index row = 0; row < count; ++row) rows.write_row(row).back() = 0;
+    for (Index row = 0; row < count; ++row) (&rows.write(row))[width - 1] = 0;
     reader.join();
     CHECK(wrong == 0);
-    CHECK(rows.read_row(count - 1).back() == 0);
+    CHECK((&rows.read(count - 1))[width - 1] == 0);
   }
 }
 
