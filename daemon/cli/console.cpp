@@ -8,6 +8,7 @@
 
 #include <fstream>
 #include <nlohmann/json.hpp>
+#include <utility>
 
 #include "daemon/http/arguments.hpp"
 
@@ -69,26 +70,34 @@ void set_up_logging(bool json, const std::string& level) {
 
 OutputFile::OutputFile(std::string path)
     : path_(std::move(path)),
-      file_(path_ == "-" ? stdout : std::fopen(path_.c_str(), "we"),
-            path_ == "-" ? &std::fflush : &std::fclose) {
+      file_(path_ == "-" ? stdout : std::fopen(path_.c_str(), "ae"),
+            path_ == "-" ? &std::fflush : &std::fclose),
+      holds_old_contents_(path_ != "-") {
   if (!file_) fail_file("create", path_);
+}
+
+OutputFile::~OutputFile() {
+  if (!pending_.empty()) std::ignore = flush();
 }
 
 void OutputFile::write_line(std::string_view line) {
   constexpr std::size_t kBufferBytes = std::size_t{128} << 10;
   pending_.append(line).push_back('\n');
-  if (pending_.size() >= kBufferBytes) flush();
+  if (pending_.size() >= kBufferBytes && !flush()) fail_file("write", path_);
 }
 
-void OutputFile::flush() {
-  if (std::fwrite(pending_.data(), 1, pending_.size(), file_.get()) != pending_.size())
-    fail_file("write", path_);
+bool OutputFile::flush() {
+  // Pipes and devices cannot be truncated, and need not be.
+  const bool emptied =
+      !std::exchange(holds_old_contents_, false) || ftruncate(fileno(file_.get()), 0) == 0 || errno == EINVAL;
+  const bool written =
+      emptied && std::fwrite(pending_.data(), 1, pending_.size(), file_.get()) == pending_.size();
   pending_.clear();
+  return written;
 }
 
 void OutputFile::close() {
-  flush();
-  if (file_.get_deleter()(file_.release()) != 0) fail_file("write", path_);
+  if (!flush() || file_.get_deleter()(file_.release()) != 0) fail_file("write", path_);
 }
 
 void print_line(std::string_view line) {

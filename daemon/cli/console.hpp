@@ -13,18 +13,26 @@ namespace freshet::cli {
 void set_up_logging(bool json, const std::string& level);
 
 /// A file of results, or standard output for "-". Throws system_error, so that a full disk is never missed.
+/// An existing file keeps its contents until the first line is written, so a run that fails early loses
+/// nothing.
 class OutputFile {
  public:
   explicit OutputFile(std::string path);
+  OutputFile(const OutputFile&) = delete;
+  OutputFile& operator=(const OutputFile&) = delete;
+  /// Without `close`, as after a failure, it still writes the lines that it was given.
+  ~OutputFile();
+
   void write_line(std::string_view line);
   void close();
 
  private:
-  void flush();
+  [[nodiscard]] bool flush();
 
   std::string path_;
   std::unique_ptr<std::FILE, int (*)(std::FILE*)> file_;
   std::string pending_;
+  bool holds_old_contents_;
 };
 
 /// Writes one line to standard output.

@@ -1,5 +1,6 @@
 #include "daemon/cli/csv.hpp"
 
+#include <boost/algorithm/string/join.hpp>
 #include <boost/algorithm/string/replace.hpp>
 #include <nlohmann/json.hpp>
 
@@ -29,6 +30,9 @@ void gather_rows(const Json& entry, CsvRow row, std::vector<CsvRow>& rows) {
   for (auto member = entry.begin(); member != entry.end(); ++member) {
     if (member == inner || (member->is_array() && member->empty())) continue;
     row[member.key()] = csv_cell(*member);
+    // As `freshet items` reads them.
+    if (member.key() == "tags")
+      row["tags"] = csv_cell(boost::join(member->get<std::vector<std::string>>(), "|"));
     if (member.key() == "ts" && member->is_number()) row["time"] = utc_time(*member);
   }
   if (inner == entry.end()) return rows.push_back(std::move(row));

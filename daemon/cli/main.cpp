@@ -160,8 +160,7 @@ class CommandLine {
     const CLI::IsMember start_or_end({"start", "end"});
     rebuild->add_option("FROM", arguments_.from, "Where to read the input from; by default its start")
         ->check(start_or_end);
-    rebuild->add_flag("--force", arguments_.force,
-                      "Go ahead though some of what was posted is no longer kept");
+    rebuild->add_flag("--force", arguments_.force, "Go ahead though some posted events are no longer kept");
     resume->add_option("FROM", arguments_.from, "Where to read the affected partitions from")
         ->check(start_or_end)
         ->required();

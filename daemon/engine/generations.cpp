@@ -16,8 +16,9 @@ ShardState imported(const ShardContext& context, Lineage lineage) {
     ShardState state = context.file.load();
     if (state.lineage.shards != 1) throw Halt(path + " holds one of several shards, and cannot be imported");
     if (const auto problem = conflict(*state.spec, *context.spec)) {
-      throw Halt(fmt::format("{} cannot be imported with these settings: {}", path,
-                             problem->substr(0, problem->find(". "))));
+      throw Halt(
+          fmt::format("{} cannot be imported: {}. Give the settings that it was made with, or delete it",
+                      path, problem->substr(0, problem->find(". "))));
     }
     lineage.imported_from = state.lineage.journal_id;
     state.lineage = lineage;
@@ -31,6 +32,15 @@ ShardState imported(const ShardContext& context, Lineage lineage) {
     throw Halt(fmt::format("{} cannot be imported: {}. Replace it, or delete it to start from nothing", path,
                            damage.what()));
   }
+}
+
+/// Descriptions are users' own words, not learning: an item that was hidden must not come back.
+void keep_descriptions(const ShardContext& context, ShardState& state) {
+  if (state.spec->kind != context.state->spec->kind) return;
+  std::unique_lock lock(context.lock);
+  const std::unique_ptr<Model> present = context.state->model->clone();
+  lock.unlock();
+  state.model->take_descriptions(*present);
 }
 
 }  // namespace
@@ -71,6 +81,7 @@ ShardState rolled_back(const ShardContext& context, const Manifest& snapshot, bo
       return now != nullptr && (then == nullptr || *then != *now);
     });
     past.erasures = present.erasures;
+    keep_descriptions(context, past);
     const Progress before = std::exchange(past.progress, present.progress);
     past.progress.counts = before.counts;
     if (relearn) {
@@ -90,11 +101,12 @@ ShardState rebuilt(const ShardContext& context, SpecPointer spec, ReadFrom from,
   const std::int64_t inbox_low = context.log.extent({context.topics.inbox, context.shard}).low;
   if (from == ReadFrom::start && present.progress.first_posted < inbox_low && !force) {
     throw BadRequest(
-        "some events, item descriptions or patterns that were posted are no longer in the log, and would be "
+        "some events that were posted are no longer in the log, and would be "
         "lost. To rebuild without them, give --force (over HTTP, force=true), and then send them again");
   }
   ShardState fresh(std::move(spec), present.lineage);
   fresh.erasures = present.erasures;
+  keep_descriptions(context, fresh);
   fresh.progress = present.progress;
   fresh.progress.counts = {};
   fresh.progress.topics.clear();

@@ -18,11 +18,16 @@ constexpr std::uint64_t kLeastMemoryBytes = 100'000;
 
 const Kind& read_kind(SettingsReader& reader, const std::string& model_name) {
   std::vector<std::string> names;
+  std::vector<std::string> usual_models;
   for (const Kind* kind : all_kinds()) {
+    usual_models.push_back(kind->default_model);
     names.insert(kind->default_model == model_name ? names.begin() : names.end(), kind->name);
   }
   if (!reader.has("kind") && find_kind(names.front())->default_model != model_name) {
-    reader.fail("kind", fmt::format("is required: one of {}", fmt::join(names, ", ")));
+    reader.fail(
+        "kind",
+        fmt::format("is required for a model with a name of its own: one of {}. Those that need none are {}",
+                    fmt::join(names, ", "), fmt::join(usual_models, ", ")));
   }
   return *find_kind(names[reader.choice("kind", names)]);
 }

@@ -55,11 +55,7 @@ void Owner::carry_out(const Arrival& arrival, const Json& order) {
   std::unique_lock lock(context_.lock);
   if (op == "put" || op == "delete" || op == "erase") {
     if (!guard_.enter(arrival)) throw BadRequest("learning stopped three times in a row at this command");
-    if (op != "erase") {
-      transaction_->learner().command(arrival.original.substr(1));
-      progress.first_posted = std::min(progress.first_posted, arrival.offset);
-      return;
-    }
+    if (op != "erase") return transaction_->learner().command(arrival.original.substr(1));
     const std::string key = fields.required_text("key");
     inbox::require_valid_id(key);
     // A producer whose clock is ahead must not get an event past the erasure.

@@ -73,8 +73,8 @@ Response restore_snapshot(const Call& call) {
     const engine::Catalog catalog = catalog_of(shard);
     const engine::Manifest* found = engine::find_snapshot(catalog, id);
     if (found == nullptr)
-      throw BadRequest(fmt::format("{} has no snapshot {}, nor an older one", shard.context().label, id),
-                       404);
+      throw BadRequest(
+          fmt::format("{} has no snapshot {}; see 'freshet snapshot list'", shard.context().label, id), 404);
     listed = listed || found->id == id;
   }
   if (!listed) throw BadRequest(fmt::format("there is no snapshot {}", id), 404);
@@ -124,7 +124,7 @@ std::vector<Route> snapshot_routes() {
        "Forget all but the erasures, and learn anew under this instance's settings",
        waiting(rebuild_model),
        {{"from", Type::text, "Read the input from its 'start' (the default) or its 'end'."},
-        {"force", Type::flag, "Go ahead though some of what was posted is no longer in the log."},
+        {"force", Type::flag, "Go ahead though some posted events are no longer in the log."},
         wait}},
       {"POST",
        "resume",

@@ -123,6 +123,16 @@ std::optional<Rejection> Catalogue::apply(const Command& command, const IdTable&
   return std::nullopt;
 }
 
+void Catalogue::take(const Catalogue& other, const IdTable& items) {
+  *this = other;
+  links_ = Rows<Link>();
+  for (Index entry = 0; entry < described_.end(); ++entry) {
+    if (!described_.live(entry)) continue;
+    entries_.write(entry).item = kUnseen;
+    if (const auto item = items.find(described_.name(entry))) link(*item, entry);
+  }
+}
+
 void Catalogue::set_hidden(Index entry, bool hidden) {
   std::uint32_t& stored = entries_.write(entry).hidden;
   hidden_count_ -= stored;

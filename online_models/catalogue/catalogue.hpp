@@ -31,6 +31,9 @@ class Catalogue {
   /// than half of `memory_limit` are refused.
   std::optional<Rejection> apply(const Command& command, const IdTable& items, std::size_t memory_limit);
 
+  /// Becomes a copy of another model's catalogue, whose indices mean nothing in `items`.
+  void take(const Catalogue& other, const IdTable& items);
+
   /// Reads no table while nothing is hidden.
   [[nodiscard]] bool hidden(Index item) const { return hidden_count_ > 0 && link_of(item).hidden != 0; }
 

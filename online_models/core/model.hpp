@@ -62,6 +62,8 @@ class Model {
 
   /// Carries out a command that passed its CommandSpec's `check`. A refusal changes nothing.
   virtual std::optional<Rejection> apply(const Command& command) = 0;
+  /// Takes what users have described (items, patterns) from `other`, which is of the same kind.
+  virtual void take_descriptions(const Model& other) = 0;
   /// Drops all that is held about one key, leaving no byte of its id.
   virtual void forget(std::string_view key) = 0;
   virtual void for_each_key(const std::function<void(std::string_view)>& visit) const = 0;

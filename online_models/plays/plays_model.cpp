@@ -72,6 +72,13 @@ std::optional<Rejection> PlaysModel::apply(const Command& command) {
   return refusal;
 }
 
+void PlaysModel::take_descriptions(const Model& other) {
+  const auto& source = dynamic_cast<const PlaysModel&>(other);
+  catalogue_.take(source.catalogue_, songs_);
+  patterns_ = source.patterns_;
+  evict();
+}
+
 void PlaysModel::erase_listener(Index listener) {
   listeners_.erase(listener);
   sequence_.forget_listener(listener);

@@ -27,6 +27,7 @@ class PlaysModel final : public Model, public patterns::PatternHolder<std::strin
   void learn(const Event& event, Outbox& outbox) override;
   void prefetch(const Event& event) const override;
   std::optional<Rejection> apply(const Command& command) override;
+  void take_descriptions(const Model& other) override;
   void forget(std::string_view key) override;
   void for_each_key(const std::function<void(std::string_view)>& visit) const override;
   [[nodiscard]] Report report() const override;

@@ -166,6 +166,11 @@ std::optional<Rejection> RatingModel::apply(const Command& command) {
   return refusal;
 }
 
+void RatingModel::take_descriptions(const Model& other) {
+  state_.catalogue.take(dynamic_cast<const RatingModel&>(other).state_.catalogue, state_.items);
+  evict_to_limit();
+}
+
 void RatingModel::forget(std::string_view key) {
   if (const auto user = state_.users.find(key)) drop_user(*user);
 }

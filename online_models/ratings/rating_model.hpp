@@ -17,6 +17,7 @@ class RatingModel final : public Model {
   void prefetch(const Event& event) const override { lookahead_.push(state_, event); }
 
   std::optional<Rejection> apply(const Command& command) override;
+  void take_descriptions(const Model& other) override;
   void forget(std::string_view key) override;
   void for_each_key(const std::function<void(std::string_view)>& visit) const override;
   bool refit(int sweeps) override;

@@ -75,11 +75,8 @@ Gatherer::Closed Gatherer::close(Index index, std::int64_t slot) {
   const OpenSlot open = slots.front();
   std::shift_left(slots.begin(), slots.end(), 1);
   open_.resize(index, slots.size() - 1);
-  const Aggregate aggregate = settings_->aggregate;
-  if (aggregate == Aggregate::count || aggregate == Aggregate::sum) {
-    progress.last_zero_slot = slot + settings_->silent_slots;
-  }
-  const double value = aggregate == Aggregate::mean ? open.total / open.events : open.total;
+  if (adds_up()) progress.last_zero_slot = slot + settings_->silent_slots;
+  const double value = settings_->aggregate == Aggregate::mean ? open.total / open.events : open.total;
   return {slot, std::clamp(value, -kLargestValue, kLargestValue)};
 }
 
@@ -94,7 +91,12 @@ std::optional<Gatherer::Closed> Gatherer::close_next_by_clock(Index index, std::
 }
 
 std::optional<Gatherer::Closed> Gatherer::close_next_at_end(Index index) {
-  return open_.size(index) > 0 ? std::optional(close(index, *next_slot(index))) : std::nullopt;
+  if (open_.size(index) == 0) return std::nullopt;
+  Closed closed = close(index, *next_slot(index));
+  const std::int64_t to_go_ms =
+      grid_.start_ms(closed.slot + 1, settings_->zone) - progress_.read(index).newest_ms;
+  closed.ends_early = adds_up() && 10 * to_go_ms >= settings_->step.ms;
+  return closed;
 }
 
 void Gatherer::schedule(Index index) {

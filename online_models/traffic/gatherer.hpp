@@ -17,6 +17,7 @@ class Gatherer {
   struct Closed {
     std::int64_t slot;
     double value;
+    bool ends_early = false;  ///< It is a total, and the input ended with a tenth of the slot or more to go.
   };
 
   /// Without `aggregate`, it must be given no events.
@@ -61,6 +62,9 @@ class Gatherer {
   [[nodiscard]] std::optional<std::int64_t> next_slot(Index index) const;
   [[nodiscard]] std::int64_t closing_ms(std::int64_t slot) const;
   [[nodiscard]] std::optional<std::int64_t> deadline_ms(Index index) const;
+  [[nodiscard]] bool adds_up() const {
+    return settings_->aggregate == Aggregate::count || settings_->aggregate == Aggregate::sum;
+  }
   Closed close(Index index, std::int64_t slot);
 
   std::shared_ptr<const Settings> settings_;

@@ -55,8 +55,8 @@ std::optional<Rejection> TrafficModel::check_sample(Index index, std::int64_t ts
   }
   if (ahead > 0 || !cadence.crowded()) return std::nullopt;
   return Rejection{"shared_slot",
-                   "this series' events keep sharing slots; to gather them, set 'step' and 'aggregate', "
-                   "or if they are several series, input.fields.series"};
+                   "this series' events keep sharing slots; if their time or series was not found, set "
+                   "input.fields.ts or input.fields.series; to gather raw hits, set 'step' and 'aggregate'"};
 }
 
 void TrafficModel::prefetch(const Event& event) const {
@@ -141,15 +141,34 @@ void TrafficModel::advance(std::int64_t now_ms, Outbox& outbox) {
 void TrafficModel::flush(Outbox& outbox) {
   if (!gathers()) return;
   for (Index index = 0; index < ids_.end(); ++index) {
-    while (const auto closed = gatherer_.close_next_at_end(index)) learn_closed(index, *closed, outbox);
+    while (const auto closed = gatherer_.close_next_at_end(index)) {
+      if (!publish_if_cut_short(index, *closed, outbox)) learn_closed(index, *closed, outbox);
+    }
     evict();
   }
+}
+
+/// A total that is low only because the input stopped would raise an alarm, and drag the forecast down.
+bool TrafficModel::publish_if_cut_short(Index index, Gatherer::Closed closed, Outbox& outbox) const {
+  constexpr std::uint64_t kValuesForInterval = 10;
+  if (!closed.ends_early || forecasters_.count(index) < kValuesForInterval) return false;
+  Forecasters::Outlook outlook(forecasters_, index);
+  const Observation seen{outlook.ts_ms(1), 0, closed.value, outlook.at(1)};
+  if (closed.slot != forecasters_.newest_slot(index) + 1 || seen.value >= seen.expected.lower) return false;
+  const std::string_view name = ids_.name(index);
+  if (outbox.wanted()) write_record(outbox.open_slot(name, seen.ts_ms), name, seen, outlook, 0);
+  return true;
 }
 
 std::optional<Rejection> TrafficModel::apply(const Command& command) {
   if (command.collection != "series") return patterns_.apply(command);
   forget(command.id);
   return std::nullopt;
+}
+
+void TrafficModel::take_descriptions(const Model& other) {
+  patterns_ = dynamic_cast<const TrafficModel&>(other).patterns_;
+  evict();
 }
 
 void TrafficModel::forget(std::string_view key) {

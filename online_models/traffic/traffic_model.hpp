@@ -22,6 +22,7 @@ class TrafficModel final : public Model, public patterns::PatternHolder<double> 
   void flush(Outbox& outbox) override;
 
   std::optional<Rejection> apply(const Command& command) override;
+  void take_descriptions(const Model& other) override;
   void forget(std::string_view key) override;
   void for_each_key(const std::function<void(std::string_view)>& visit) const override;
 
@@ -49,6 +50,7 @@ class TrafficModel final : public Model, public patterns::PatternHolder<double> 
   void learn_closed(Index index, Gatherer::Closed closed, Outbox& outbox);
   void add_gauges(Index index, Report& report) const;
   void remove(Index index);
+  bool publish_if_cut_short(Index index, Gatherer::Closed closed, Outbox& outbox) const;
   void evict();
 
   std::shared_ptr<const Settings> settings_;

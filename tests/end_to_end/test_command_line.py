@@ -63,6 +63,19 @@ def test_replay_reads_standard_input_and_reports_beside_baselines(freshet):
     assert report["accuracy"]["rmse"] < min(baseline["rmse"] for baseline in report["baselines"].values())
 
 
+def test_a_failed_replay_keeps_earlier_results_and_a_good_one_replaces_them(freshet, tmp_path):
+    output, rejected = tmp_path / "out.jsonl", tmp_path / "rejected.jsonl"
+    output.write_text("earlier\n")
+    files = ["--output", output, "--rejected", rejected]
+    assert freshet("replay", "ratings", "missing.csv", *files).returncode == 1
+    assert freshet("replay", "ratings", "-", *files, text="user,item,rating\na,b,great\n").returncode == 1
+    assert output.read_text() == "earlier\n"
+    assert "great" in rejected.read_text()
+    assert freshet("replay", "ratings", "-", *files, text="user,item,rating\na,b,4\n").returncode == 0
+    assert json.loads(output.read_text())["rating"] == 4
+    assert rejected.read_text() == ""
+
+
 def test_a_series_name_is_no_formula_in_csv(freshet):
     events = [{**event, "series": "=1+1"} for event in made("traffic", 80)[::8]]
     lines = freshet(
@@ -80,3 +93,4 @@ def test_produce_items_and_query_reach_a_daemon(daemon, tmp_path):
     listed = json.loads(daemon.command("query", "ratings", "recommend", "user=new", "tag=War").stdout)
     assert listed == daemon.get("ratings/recommend?user=new&tag=War")
     assert [item["title"] for item in listed["items"]] == ["One, The"]
+    assert "Drama|War" in daemon.command("query", "ratings", "recommend", "user=new", "--csv", "tag=War").stdout

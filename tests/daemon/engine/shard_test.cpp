@@ -1,6 +1,7 @@
 #include "daemon/engine/crash_guard.hpp"
 #include "online_models/core/hash.hpp"
 #include "tests/daemon/engine/world.hpp"
+#include "tests/support/models.hpp"
 
 namespace freshet::testing {
 namespace {
@@ -176,6 +177,32 @@ TEST_CASE_FIXTURE(RunningWorld, "a rollback returns to the snapshot's state, and
   run();
   CHECK((save_to_string(*machine.state().model) == saved));
   CHECK(published(topics.predictions).size() == 20);
+}
+
+TEST_CASE_FIXTURE(RunningWorld, "a hidden item stays hidden through a rollback and a rebuild") {
+  const auto listed = [&] {
+    std::set<std::string> items;
+    const Json answer = ask(*spec->kind, *machine.state().model, "recommend", {{"user", "new"}, {"n", 100}});
+    for (const Json& entry : answer.at("items")) items.insert(entry.at("item").get<std::string>());
+    return items;
+  };
+  rate_many(20);
+  std::set<std::string> shown = listed();
+  REQUIRE(shown.size() > 1);
+  const std::int64_t id = save_snapshot();
+  order({{"op", "put"},
+         {"collection", "items"},
+         {"id", shown.extract(shown.begin()).value()},
+         {"body", {{"hidden", true}}}});
+  order({{"op", "restore"}, {"id", id}});
+  run();
+  CHECK(listed() == shown);
+  order({{"op", "rebuild"}, {"block", spec->block}, {"from", "end"}});
+  run();
+  CHECK(listed().empty());
+  order({{"op", "rebuild"}, {"block", spec->block}});
+  run();
+  CHECK(listed() == shown);
 }
 
 TEST_CASE_FIXTURE(RunningWorld, "input that retention deleted stops the model until it is resumed") {

@@ -18,6 +18,7 @@ class Listener final : public Model, public PatternHolder<std::string> {
 
   [[nodiscard]] std::optional<Rejection> check(const Event&) const override { return {}; }
   void learn(const Event&, Outbox&) override {}
+  void take_descriptions(const Model&) override {}
   void forget(std::string_view) override {}
   void for_each_key(const std::function<void(std::string_view)>&) const override {}
   [[nodiscard]] Report report() const override { return {}; }

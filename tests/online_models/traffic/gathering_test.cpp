@@ -84,6 +84,16 @@ TEST_CASE("local days are gathered whole through a change of clocks") {
   CHECK(values_of(feed.flush()) == std::vector<double>{24, 23, 24});
 }
 
+TEST_CASE("a count that the end of the input cuts short is published, but is no anomaly and is not learned") {
+  Feed feed(by_minute("count"));
+  for (int second = 0; second < 100 * 60 + 5; ++second) feed.offer(at_second(second), NAN);
+  const Json last = feed.flush().back();
+  CHECK(last["value"] == 5);
+  CHECK(last["anomaly"] == false);
+  CHECK(feed.forecast(1)[0]["ts"] == last["ts"]);
+  CHECK(feed.forecast(1)[0]["value"] == 60);
+}
+
 TEST_CASE("a deleted series has no slot left to close") {
   Feed feed(by_minute("count"));
   feed.offer(at_second(1), NAN);
