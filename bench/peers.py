@@ -1,6 +1,7 @@
 """The peers at their best. Each runs in a process of its own, and leaves its start-up out of its time."""
 
 import json
+import os
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -15,6 +16,8 @@ def vowpal_wabbit(file: Path) -> tuple[float, float]:
     """CPU seconds and RMSE of its native loop over a file in its own format."""
     import vowpalwabbit
 
+    # On separate cores, its parser and learner spend most of their time waking each other.
+    os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
     started = time.process_time()
     workspace = vowpalwabbit.Workspace(
         f"-d {file} --rank 10 -q ui -b 20 -l 0.05 --power_t 0 --l2 1e-6 --quiet"
