@@ -34,7 +34,7 @@ def restart_and_snapshot(bench: Bench) -> None:
     topic = unique_name()
     bench.kafka.create(topic, PARTITIONS)
     with bench.daemon({"ratings": {"topics": topic, "max_memory": "8GiB"}}) as daemon:
-        users = int(1.01 * STATE_BYTES * bench.scale * 200_000 / _fill(bench, daemon, 200_000))
+        users = int(1.02 * STATE_BYTES * bench.scale * 200_000 / _fill(bench, daemon, 200_000))
         bench.record("state, GiB", _fill(bench, daemon, users) / 2**30)
         daemon.start("--read-from", "start")
         daemon.stop()
@@ -69,24 +69,26 @@ def restart_and_snapshot(bench: Bench) -> None:
             bench.record(f"longest gap between predictions {name} the snapshot, ms", max(gaps))
 
 
+def _peak_megabytes(bench: Bench, topic: str, users: int, limit: str) -> list[float]:
+    """Resident, over each half of the topic."""
+    peaks = [0.0, 0.0]
+    with bench.daemon({"ratings": {"topics": topic, "max_memory": limit}}) as daemon:
+        daemon.start()
+        while (learned := daemon.stats("ratings")["events"]) < users:
+            half = 2 * learned // users
+            peaks[half] = max(peaks[half], resident_bytes(daemon.process.pid) / 1e6)
+            time.sleep(0.05)
+    return peaks
+
+
 def memory_limit(bench: Bench) -> None:
     users, topic = int(1e7 * bench.scale), unique_name()
     file = bench.folder / "many-users.csv"
     data.write_ratings(file, users, users, 5000, each_user_once=True)
     bench.kafka.create(topic, PARTITIONS)
-    with bench.daemon({"ratings": {"topics": topic, "max_memory": "500MB"}}) as daemon:
-        daemon.start()
-        bench.record("500 MB limit: resident MB before any event", resident_bytes(daemon.process.pid) / 1e6)
-        daemon.stop()
-        timed(FRESHET, "produce", "ratings", file, "--brokers", bench.kafka.address, "--topic", topic)
-        daemon.start()
-        peaks = [0, 0]
-        while (learned := daemon.stats("ratings")["events"]) < users:
-            half = 2 * learned // users
-            peaks[half] = max(peaks[half], resident_bytes(daemon.process.pid))
-            time.sleep(0.05)
-        for name, peak in zip(("first", "second"), peaks, strict=True):
-            bench.record(
-                f"500 MB limit: peak resident MB over the {name} half of {users:,} users", peak / 1e6
-            )
+    timed(FRESHET, "produce", "ratings", file, "--brokers", bench.kafka.address, "--topic", topic)
+    # The small limit shows the share that the daemon needs beside any model.
+    for limit in ("10MB", "500MB"):
+        for half, peak in zip(("first", "second"), _peak_megabytes(bench, topic, users, limit), strict=True):
+            bench.record(f"{limit} limit: peak resident MB over the {half} half of {users:,} users", peak)
     bench.kafka.delete(topic)

@@ -10,7 +10,7 @@ namespace {
 
 /// So many vectors are scanned in well under a millisecond.
 constexpr std::size_t kMostScanned = 10'000;
-constexpr std::size_t kSpareCandidates = 10;
+constexpr std::size_t kSpareCandidates = 50;
 
 float squared_distance(std::span<const float> from, std::span<const float> to) {
   float sum = 0;

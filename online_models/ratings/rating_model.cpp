@@ -15,7 +15,7 @@ constexpr Penalties kRefitPenalties{.bias = 4, .vector = 12};
 
 /// A much-rated item's vector hardly moves, so its copy in the cells is renewed only now and then.
 bool refiles(std::uint64_t ratings_of_item, std::uint64_t event) {
-  constexpr std::uint64_t kRatingsPerSlowdown = 8;
+  constexpr std::uint64_t kRatingsPerSlowdown = 32;
   constexpr std::uint64_t kLongestInterval = 64;
   return Random(event).below(std::min(1 + ratings_of_item / kRatingsPerSlowdown, kLongestInterval)) == 0;
 }
