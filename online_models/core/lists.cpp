@@ -67,6 +67,13 @@ void RawLists::transfer(Archive& archive) {
     auto& [blocks, owners] = size_class(number);
     archive(blocks, owners);
   }
+  for (Index list = 0; archive.loading() && list < places_.size(); ++list) {
+    const Place place = places_.read(list);
+    if (place.bytes == 0) continue;
+    const std::size_t number = class_of(place.bytes);
+    Archive::require(number < classes_.size() && place.block < classes_[number].blocks.size(),
+                     "a list lies outside its table");
+  }
 }
 
 }  // namespace freshet

@@ -119,12 +119,23 @@ std::size_t Gatherer::bytes(std::size_t series) const {
   return series * (sizeof(Progress) + Deadlines::kBytesPerIndex) + open_.bytes();
 }
 
+bool Gatherer::has_sound_times(Index index) const {
+  constexpr std::int64_t kBeyondAnyEventMs = 20'000 * kYearMs;
+  const auto slot = next_slot(index);
+  const std::int64_t lag_ms = progress_.read(index).lag_ms;
+  return !slot || (grid_.step().known() && lag_ms >= 0 && lag_ms < kBeyondAnyEventMs && *slot >= 0 &&
+                   *slot < grid_.slot_holding(kBeyondAnyEventMs, settings_->zone));
+}
+
 void Gatherer::transfer(Archive& archive) {
   archive.section("gatherer", 1);
   archive(progress_, open_, deadlines_);
   if (!archive.loading()) return;
   // A shorter `grace` than the state was saved with brings deadlines forward.
-  for (Index index = 0; index < progress_.size(); ++index) schedule(index);
+  for (Index index = 0; index < progress_.size(); ++index) {
+    Archive::require(has_sound_times(index), "a series' open slot lies outside the calendar");
+    schedule(index);
+  }
 }
 
 }  // namespace freshet::traffic

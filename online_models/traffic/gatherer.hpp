@@ -62,6 +62,7 @@ class Gatherer {
   [[nodiscard]] std::optional<std::int64_t> next_slot(Index index) const;
   [[nodiscard]] std::int64_t closing_ms(std::int64_t slot) const;
   [[nodiscard]] std::optional<std::int64_t> deadline_ms(Index index) const;
+  [[nodiscard]] bool has_sound_times(Index index) const;
   [[nodiscard]] bool adds_up() const {
     return settings_->aggregate == Aggregate::count || settings_->aggregate == Aggregate::sum;
   }

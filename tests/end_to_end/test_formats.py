@@ -7,6 +7,7 @@ import json
 import sys
 import tarfile
 import tempfile
+import time
 from pathlib import Path
 
 import pytest
@@ -22,7 +23,7 @@ BLOCKS = {
     "traffic": [
         {"method": "auto"},
         {"method": "autoregression"},
-        {"method": "window", "step": "2h", "aggregate": "mean", "silent_slots": 0},
+        {"method": "window", "step": "1s", "aggregate": "mean", "silent_slots": 0},
     ],
     "plays": [{"method": "reranked"}, {"method": "embedding"}],
 }
@@ -65,6 +66,9 @@ def make_sample(folder, version):
         events = [
             event for event in made(default, 2000 if default == "ratings" else 400) if event[field] in kept
         ]
+        if "step" in models[model]:
+            for age, event in enumerate(reversed(events)):
+                event["ts"] = int(1000 * time.time()) - 500 * age
         daemon.post(model, [{**event, "event_id": str(number)} for number, event in enumerate(events[:-5])])
         daemon.call("POST", f"{model}/snapshots")
         daemon.post(model, [*events[-5:], {}])
@@ -77,6 +81,7 @@ def make_sample(folder, version):
                 {"label": "p", "values" if default == "traffic" else "items": [1, 2, 3]},
             )
     daemon.call("DELETE", "/v1/users/u3")
+    time.sleep(10)  # A slot that was left open would close later, and change the answers.
     paths = [f"{model}/{query}" for model, default in defaults.items() for query in QUERIES[default]]
     expected = {
         "models": models,

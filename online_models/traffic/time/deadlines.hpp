@@ -36,7 +36,19 @@ class Deadlines {
     if (hole < heap_.size()) settle(hole, last);
   }
 
-  void transfer(Archive& archive) { archive(heap_, places_); }
+  void transfer(Archive& archive) {
+    archive(heap_, places_);
+    if (!archive.loading()) return;
+    Index placed = 0;
+    for (Index index = 0; index < places_.size(); ++index) {
+      const Index place = places_.read(index);
+      if (place == kAbsent) continue;
+      Archive::require(place <= heap_.size() && heap_.read(place - 1).index == index,
+                       "a deadline is out of place");
+      ++placed;
+    }
+    Archive::require(placed == heap_.size(), "a deadline has no place");
+  }
 
  private:
   static constexpr Index kAbsent = 0;
