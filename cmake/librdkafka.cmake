@@ -14,8 +14,7 @@ FetchContent_Declare(rdkafka
   URL http://deb.debian.org/debian/pool/main/libr/librdkafka/librdkafka_2.8.0.orig.tar.gz
   URL_HASH SHA256=5bd1c46f63265f31c6bfcedcde78703f77d28238eadf23821c2b43fc30be3e25
   DOWNLOAD_EXTRACT_TIMESTAMP OFF
-  # The crash: a topic's old id stays in the metadata cache after its entry is freed (librdkafka bug 4964).
-  PATCH_COMMAND sed -i.orig "/old && !RD_KAFKA_UUID_IS_ZERO/s/} else/} if (old != old_by_id)/" src/rdkafka_metadata_cache.c
+  PATCH_COMMAND sed -i.orig -f ${CMAKE_CURRENT_LIST_DIR}/librdkafka.sed src/rdkafka_metadata_cache.c src/rdkafka_admin.c
   SOURCE_SUBDIR none)  # Only fetch: it is added below, without its install rules.
 FetchContent_MakeAvailable(rdkafka)
 

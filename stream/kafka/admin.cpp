@@ -11,6 +11,15 @@ namespace {
 
 constexpr int kWantedReplicas = 3;
 
+using Options = Owned<rd_kafka_AdminOptions_t, rd_kafka_AdminOptions_destroy>;
+
+/// A system's librdkafka crashes if a request to a group's coordinator times out and the coordinator then
+/// comes back (its bug 4605). So those get the longest time that it allows, and we stop waiting by ourselves.
+void outlast_outage(rd_kafka_AdminOptions_t* options) {
+  constexpr int kLongestTimeoutMs = 3'600'000;
+  rd_kafka_AdminOptions_set_request_timeout(options, kLongestTimeoutMs, nullptr, 0);
+}
+
 /// Without these, the broker would delete or compact away state that is still needed.
 const Properties& kept_until_trimmed() {
   static const Properties settings{
@@ -65,8 +74,7 @@ int Admin::partition_count(const std::string& topic) {
 
 Event Admin::request(const std::string& action, const Send& send) {
   const Queue queue(rd_kafka_queue_new(client_.get()));
-  const Owned<rd_kafka_AdminOptions_t, rd_kafka_AdminOptions_destroy> options(
-      rd_kafka_AdminOptions_new(client_.get(), RD_KAFKA_ADMIN_OP_ANY));
+  const Options options(rd_kafka_AdminOptions_new(client_.get(), RD_KAFKA_ADMIN_OP_ANY));
   rd_kafka_AdminOptions_set_request_timeout(options.get(), 2 * kRequestTimeoutMs, nullptr, 0);
   rd_kafka_AdminOptions_set_operation_timeout(options.get(), kRequestTimeoutMs, nullptr, 0);
   send(options.get(), queue.get());
@@ -204,6 +212,7 @@ std::vector<Member> Admin::members(const std::string& group) {
 std::vector<Member> Admin::describe_group(const std::string& group) {
   const std::string action = "describe the group " + group;
   const Event reply = request(action, [&, name = group.c_str()](auto options, auto queue) mutable {
+    outlast_outage(options);
     rd_kafka_DescribeConsumerGroups(client_.get(), &name, 1, options, queue);
   });
   std::size_t count = 0;
@@ -232,7 +241,9 @@ void Admin::report_progress(const std::string& group, const std::vector<Position
   const Owned<rd_kafka_AlterConsumerGroupOffsets_t, rd_kafka_AlterConsumerGroupOffsets_destroy> offsets(
       rd_kafka_AlterConsumerGroupOffsets_new(group.c_str(), list_of(positions).get()));
   auto* list = offsets.get();
-  rd_kafka_AlterConsumerGroupOffsets(client_.get(), &list, 1, nullptr, progress_replies_.get());
+  const Options options(rd_kafka_AdminOptions_new(client_.get(), RD_KAFKA_ADMIN_OP_ANY));
+  outlast_outage(options.get());
+  rd_kafka_AlterConsumerGroupOffsets(client_.get(), &list, 1, options.get(), progress_replies_.get());
 }
 
 }  // namespace freshet::stream::kafka

@@ -51,6 +51,7 @@ def test_the_daemon_waits_for_a_broker_and_outlasts_its_death(new_broker, new_da
     with Load(kafka, {"ratings": name}, 500) as load:
         daemon.await_events("ratings", 500)
         os.kill(broker.pid, signal.SIGKILL)
+        daemon.request("GET", "/v1/cluster")  # Leaves librdkafka with a request that was given up on.
         time.sleep(float(os.environ.get("OUTAGE_SECONDS", 1)))
         broker.start()
         daemon.await_events("ratings", len(load.ids["ratings"]) + 500)
