@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <cstdint>
-#include <cstring>
 #include <string>
 #include <string_view>
 
@@ -15,7 +14,7 @@ class JsonWriter {
  public:
   /// Punctuation and names that need no escaping.
   [[gnu::always_inline]] JsonWriter& raw(std::string_view json) {
-    std::memcpy(room(json.size()), json.data(), json.size());
+    json.copy(room(json.size()), json.size());
     size_ += json.size();
     return *this;
   }
