@@ -93,4 +93,6 @@ def test_produce_items_and_query_reach_a_daemon(daemon, tmp_path):
     listed = json.loads(daemon.command("query", "ratings", "recommend", "user=new", "tag=War").stdout)
     assert listed == daemon.get("ratings/recommend?user=new&tag=War")
     assert [item["title"] for item in listed["items"]] == ["One, The"]
-    assert "Drama|War" in daemon.command("query", "ratings", "recommend", "user=new", "--csv", "tag=War").stdout
+    assert (
+        "Drama|War" in daemon.command("query", "ratings", "recommend", "user=new", "--csv", "tag=War").stdout
+    )
