@@ -46,7 +46,8 @@ Eigen::Array<float, N, 1> times_covariance(const float* covariance, const Eigen:
 template <int N>
 void subtract_outer_square(float* covariance, const Eigen::Array<float, N, 1>& x) {
   using Column = Eigen::Array<float, N, 1>;
-  const Column copy = x;  // Which the compiler can keep in registers, as no store may alias it.
+  // The compiler can keep a copy in registers, as no store may alias it.
+  const Column copy = x;  // NOLINT(performance-unnecessary-copy-initialization)
 #pragma GCC unroll 8
   for (int k = 0; k < N; ++k) Column::Map(covariance + k * N) -= copy * copy[k];
 }
