@@ -6,7 +6,7 @@ write_basic_package_version_file(freshet-config-version.cmake COMPATIBILITY Same
 set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME library)
 install(TARGETS online_models EXPORT freshet-targets)
 install(EXPORT freshet-targets NAMESPACE freshet:: DESTINATION ${package_folder})
-install(DIRECTORY online_models DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/freshet FILES_MATCHING PATTERN *.hpp)
+install(DIRECTORY common online_models DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/freshet FILES_MATCHING PATTERN *.hpp)
 install(FILES cmake/freshet-config.cmake cmake/library_dependencies.cmake
   ${PROJECT_BINARY_DIR}/freshet-config-version.cmake DESTINATION ${package_folder})
 

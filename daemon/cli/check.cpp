@@ -43,7 +43,7 @@ std::string check_folder(const std::filesystem::path& folder) {
 
 std::string check_input(stream::Log& log, const engine::ModelSpec& spec, const std::string& topic) {
   constexpr std::int64_t kSample = 200;
-  stream::Decoder decoder(spec.shape, spec.input);
+  stream::Decoder decoder(spec.kind->fields, spec.input);
   const auto model = spec.make_model();
   std::size_t accepted = 0;
   std::size_t rejected = 0;
@@ -55,7 +55,7 @@ std::string check_input(stream::Log& log, const engine::ModelSpec& spec, const s
   sample_topic(log, topic, kSample, [&](int partition, const stream::Record& record) {
     const stream::Reading& reading = decoder.decode(record);
     if (reading.verdict == stream::Reading::Verdict::skipped) return;
-    std::optional<Rejection> rejection = Rejection{reading.cause, std::string(reading.reason)};
+    std::optional<Refusal> rejection = Refusal{reading.cause, std::string(reading.reason)};
     if (reading.verdict == stream::Reading::Verdict::event) {
       const engine::Lineage place{.shard = partition % spec.shards, .shards = spec.shards};
       rejection = engine::validate(spec, place, *model, engine::event_of(reading, engine::wall_clock_ms()));

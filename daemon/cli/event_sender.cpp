@@ -4,7 +4,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "daemon/engine/inbox.hpp"
+#include "daemon/engine/journal/canonical_event.hpp"
 #include "stream/partitioner.hpp"
 
 namespace freshet::cli {
@@ -24,7 +24,7 @@ void EventSender::add(const stream::Reading& event) {
   constexpr std::size_t kBatchEvents = 10'000;
   constexpr std::size_t kBatchBytes = std::size_t{1} << 20;
   entries_.push_back({text_.view().size(), text_.view().size() + event.key.size()});
-  engine::inbox::write_event(text_.raw(event.key), spec_->shape, event);
+  engine::write_canonical(text_.raw(event.key), spec_->kind->fields, event);
   if (entries_.size() == kBatchEvents || text_.view().size() >= kBatchBytes) flush();
 }
 

@@ -5,9 +5,9 @@
 #include "daemon/cli/commands.hpp"
 #include "daemon/cli/console.hpp"
 #include "daemon/cli/topic_sample.hpp"
-#include "daemon/engine/inbox.hpp"
-#include "daemon/engine/input_block.hpp"
-#include "daemon/engine/learner.hpp"
+#include "daemon/engine/journal/canonical_event.hpp"
+#include "daemon/engine/learning/learner.hpp"
+#include "daemon/engine/spec/input_block.hpp"
 #include "daemon/http/arguments.hpp"
 #include "stream/file/event_files.hpp"
 #include "stream/input/name_table.hpp"
@@ -21,9 +21,9 @@ using Verdict = stream::Reading::Verdict;
 
 constexpr std::size_t kExamplesShown = 3;
 
-std::string canonical_form(const stream::Reading& reading, const stream::EventShape& shape) {
+std::string canonical_form(const stream::Reading& reading, const EventShape& shape) {
   JsonWriter event;
-  engine::inbox::write_event(event, shape, reading);
+  engine::write_canonical(event, shape, reading);
   return std::string(event.view());
 }
 
@@ -40,9 +40,9 @@ class Inspection {
     add_line("{}: {}", source, findings.format);
     if (findings.columns.empty()) return;
     add_line("  has {}", stream::excerpts(findings.columns));
-    const Json block = engine::write_input_block(findings.settings, spec_.shape);
+    const Json block = engine::write_input_block(findings.settings, spec_.kind->fields);
     const Json mappings = block.value("fields", Json::object());
-    const std::vector<stream::FieldShape> fields = all_fields(spec_.shape);
+    const std::vector<FieldShape> fields = stream::all_fields(spec_.kind->fields);
     for (std::size_t field = 0; field < stream::kFieldCount; ++field) {
       const std::string& name = fields[field].name;
       const std::string origin =
@@ -78,7 +78,7 @@ class Inspection {
     if (learned() > learned_before) {
       first_ms_ = std::min(first_ms_, reading.ts_ms);
       last_ms_ = std::max(last_ms_, reading.ts_ms);
-      if (samples_.size() < kExamplesShown) samples_.push_back(canonical_form(reading, spec_.shape));
+      if (samples_.size() < kExamplesShown) samples_.push_back(canonical_form(reading, spec_.kind->fields));
       return true;
     }
     if (learner_.rejections().size() == 0) {
@@ -174,7 +174,7 @@ class Inspection {
 
 void inspect_files(const engine::ModelSpec& spec, const Arguments& arguments, Inspection& inspection) {
   const std::vector<std::string>& paths = arguments.files;
-  const stream::EventFiles files(paths, spec.shape, spec.input, engine::wall_clock_ms());
+  const stream::EventFiles files(paths, spec.kind->fields, spec.input, engine::wall_clock_ms());
   const auto name = [&](std::size_t file) { return paths[file] == "-" ? "standard input" : paths[file]; };
   for (std::size_t file = 0; file < paths.size(); ++file)
     inspection.describe(name(file), files.findings(file));
@@ -196,7 +196,7 @@ void inspect_files(const engine::ModelSpec& spec, const Arguments& arguments, In
   files.read(stream::Order::input, [&](const stream::Reading& reading, const stream::Place& place) {
     const std::vector<bool>& rows = accepted[place.file];
     if (place.index < std::ssize(rows) && rows[place.index])
-      output.write_line(canonical_form(reading, spec.shape));
+      output.write_line(canonical_form(reading, spec.kind->fields));
   });
   output.close();
 }
@@ -217,7 +217,7 @@ stream::Findings sample_readings(stream::Log& log, const std::string& topic, con
   constexpr std::int64_t kSampledRecords = 1000;
   const std::int64_t latest_allowed_ms = engine::wall_clock_ms() + spec.max_future_ms;
   const std::size_t before = sample.size();
-  stream::Decoder decoder(spec.shape, spec.input);
+  stream::Decoder decoder(spec.kind->fields, spec.input);
   stream::Findings findings{.settings = spec.input};
   std::map<int, std::int64_t> latest_ms;
   static const engine::Source source;
@@ -253,7 +253,7 @@ void inspect_topics(stream::Log& log, const engine::ModelSpec& spec, bool print_
     each.accepted = inspection.offer(each.reading, [&] { return each.place; });
   }
   for (const Sampled& each : sample) {
-    if (print_events && each.accepted) print_line(canonical_form(each.reading, spec.shape));
+    if (print_events && each.accepted) print_line(canonical_form(each.reading, spec.kind->fields));
   }
 }
 

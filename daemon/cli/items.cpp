@@ -9,8 +9,8 @@
 #include "daemon/cli/commands.hpp"
 #include "daemon/cli/console.hpp"
 #include "daemon/cli/remote.hpp"
-#include "daemon/engine/inbox.hpp"
-#include "daemon/engine/learner.hpp"
+#include "daemon/engine/journal/inbox.hpp"
+#include "daemon/engine/learning/learner.hpp"
 #include "stream/file/named_rows.hpp"
 
 namespace freshet::cli {
@@ -31,14 +31,13 @@ void read_items(const std::string& path, const engine::ModelSpec& spec,
                 const std::function<void(const Json&)>& visit) {
   const CommandSpec* command = engine::inbox::find_command(*spec.kind, kItemCollection, false);
   if (command == nullptr) throw UsageError(fmt::format("a {} model has no items", spec.kind->name));
-  stream::FieldShape id = spec.shape.item;
+  FieldShape id = spec.kind->fields.item;
   std::erase_if(id.aliases, [](const std::string& alias) { return alias == "title" || alias == "name"; });
   id.aliases.emplace_back("id");
-  const std::vector<stream::FieldShape> columns{
-      id,
-      {"title", {"name"}, true},
-      {"tags", {"genres", "genre", "categories", "category", "tag"}, true},
-      {"hidden", {}, true}};
+  const std::vector<FieldShape> columns{id,
+                                        {"title", {"name"}, true},
+                                        {"tags", {"genres", "genre", "categories", "category", "tag"}, true},
+                                        {"hidden", {}, true}};
   std::size_t rows = 0;
   stream::read_named_rows(
       path, columns, spec.input.encoding, [&](std::span<const std::string_view> cells, std::int64_t line) {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "daemon/engine/shard_state.hpp"
+#include "daemon/engine/learning/shard_state.hpp"
 
 namespace freshet::cli {
 

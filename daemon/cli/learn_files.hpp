@@ -1,7 +1,7 @@
 #pragma once
 
 #include "daemon/cli/console.hpp"
-#include "daemon/engine/backtest.hpp"
+#include "daemon/engine/learning/backtest.hpp"
 
 namespace freshet::cli {
 

@@ -4,7 +4,7 @@
 
 #include "daemon/cli/commands.hpp"
 #include "daemon/cli/event_sender.hpp"
-#include "daemon/engine/inbox.hpp"
+#include "daemon/engine/journal/canonical_event.hpp"
 
 namespace freshet::cli {
 namespace {
@@ -12,8 +12,8 @@ namespace {
 /// A model whose `input` block describes another shape would reject or skip all that is sent.
 void require_readable(const engine::ModelSpec& spec, const stream::Reading& event) {
   JsonWriter canonical;
-  engine::inbox::write_event(canonical, spec.shape, event);
-  stream::Decoder decoder(spec.shape, spec.input);
+  engine::write_canonical(canonical, spec.kind->fields, event);
+  stream::Decoder decoder(spec.kind->fields, spec.input);
   const stream::Reading& read =
       decoder.decode({.key = event.key, .value = canonical.view(), .timestamp_ms = event.ts_ms});
   if (read.verdict == stream::Reading::Verdict::event && read.key == event.key && read.item == event.item &&
@@ -33,7 +33,7 @@ void run_produce(const Settings& settings, const Arguments& arguments) {
   if (!to_kafka && !arguments.topic.empty()) throw UsageError("--topic needs --brokers");
   if (to_kafka && arguments.topic.empty() && spec->topics.empty())
     throw UsageError("the model reads no topic; give --topic or --url");
-  const stream::EventFiles files(arguments.files, spec->shape, spec->input, engine::wall_clock_ms());
+  const stream::EventFiles files(arguments.files, spec->kind->fields, spec->input, engine::wall_clock_ms());
   const auto log = to_kafka ? stream::open_kafka_log(settings.kafka) : nullptr;
   const std::string topic = to_kafka && arguments.topic.empty() ? spec->topics.front() : arguments.topic;
   EventSender sender = to_kafka ? EventSender(spec, *log, topic, spec->shards > 1 ? spec->shards : 0)

@@ -51,7 +51,7 @@ Ask ask_files(const Settings& settings, const Arguments& arguments, const std::s
     if (query == nullptr) return engine::describe(*spec, backtest->stats());
     auto result = answer(*query, *backtest->state().model, Request(parameters, parsed));
     return result ? std::move(*result)
-                  : require_success(http::problem_response(result.error().status, result.error().detail));
+                  : require_success(http::problem_response(result.error().status, result.error().reason));
   };
 }
 

@@ -5,7 +5,7 @@
 #include "daemon/cli/commands.hpp"
 #include "daemon/cli/items.hpp"
 #include "daemon/cli/learn_files.hpp"
-#include "daemon/engine/data_folder.hpp"
+#include "daemon/engine/snapshots/data_folder.hpp"
 #include "daemon/http/arguments.hpp"
 #include "daemon/web/page.hpp"
 

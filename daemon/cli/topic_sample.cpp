@@ -1,6 +1,6 @@
 #include "daemon/cli/topic_sample.hpp"
 
-#include "daemon/engine/scanner.hpp"
+#include "stream/scanner.hpp"
 
 namespace freshet::cli {
 
@@ -15,7 +15,7 @@ void sample_topic(stream::Log& log, const std::string& topic, std::int64_t count
     if (extent.low == extent.high) continue;
     ++sampled;
     const std::int64_t share = count / std::min(partitions, kMostPartitions) + 2;
-    engine::Scanner scanner(log, {{topic, number}, std::max(extent.low, extent.high - share)});
+    stream::Scanner scanner(log, {{topic, number}, std::max(extent.low, extent.high - share)});
     while (const stream::Record* record = scanner.next()) {
       visit(number, *record);
       if (record->offset + 1 >= extent.high) break;

@@ -4,7 +4,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "daemon/engine/inbox.hpp"
+#include "daemon/engine/journal/inbox.hpp"
 #include "online_models/core/settings_reader.hpp"
 
 namespace freshet::engine {

@@ -4,7 +4,7 @@
 #include <set>
 #include <thread>
 
-#include "daemon/engine/shard.hpp"
+#include "daemon/engine/roles/shard.hpp"
 
 namespace freshet::engine {
 

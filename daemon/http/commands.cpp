@@ -2,7 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "daemon/engine/inbox.hpp"
+#include "daemon/engine/journal/inbox.hpp"
 #include "daemon/http/arguments.hpp"
 #include "daemon/http/delivery.hpp"
 
@@ -38,7 +38,7 @@ Response erase_user(const Call& call) {
   std::vector<Delivery> deliveries;
   Json names = Json::array();
   for (const auto& model : call.service.models()) {
-    if (model->spec->shape.key.name != "user") continue;
+    if (model->spec->kind->fields.key.name != "user") continue;
     // To every shard: one that is about to split still holds users of the others.
     deliveries.emplace_back(call, *model, to_every_shard(*model, order));
     names.push_back(model->spec->name);

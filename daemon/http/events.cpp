@@ -2,7 +2,8 @@
 
 #include <nlohmann/json.hpp>
 
-#include "daemon/engine/inbox.hpp"
+#include "daemon/engine/journal/canonical_event.hpp"
+#include "daemon/engine/journal/inbox.hpp"
 #include "daemon/http/delivery.hpp"
 #include "stream/file/event_files.hpp"
 
@@ -59,8 +60,8 @@ class Posting {
         decoders;
     auto& [spec, made] = decoders[{spec_->name, canonical}];
     if (std::exchange(spec, spec_) != spec_)
-      made = std::make_unique<stream::Decoder>(spec_->shape,
-                                               canonical ? engine::inbox::canonical_input() : spec_->input);
+      made = std::make_unique<stream::Decoder>(spec_->kind->fields,
+                                               canonical ? engine::canonical_input() : spec_->input);
     return *made;
   }
 
@@ -85,7 +86,7 @@ class Posting {
         shard.context().whole()) {
       throw BadRequest(fmt::format("over {} posted events wait to be learned", kLongestInbox), 503);
     }
-    std::vector<std::optional<Rejection>> rejections(arrivals.size());
+    std::vector<std::optional<Refusal>> rejections(arrivals.size());
     const auto check_all = [&](const Model& model, const engine::RecentEventIds* seen) {
       for (std::size_t i = 0; i < arrivals.size(); ++i) {
         const stream::Reading& reading = arrivals[i].reading;
@@ -105,7 +106,7 @@ class Posting {
                {rejections[i]->cause, rejections[i]->reason, arrivals[i].original});
       } else {
         starts_.push_back({number, text_.view().size()});
-        engine::inbox::write_event(text_, spec_->shape, arrivals[i].reading);
+        engine::write_canonical(text_, spec_->kind->fields, arrivals[i].reading);
       }
     }
     waiting_[number].clear();

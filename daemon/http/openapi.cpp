@@ -35,7 +35,7 @@ Json schema_of(Type type) {
 }
 
 Json event_body(const engine::ModelSpec& spec) {
-  const stream::EventShape& shape = spec.shape;
+  const EventShape& shape = spec.kind->fields;
   Json properties{
       {"ts", {{"description", "ISO 8601, or an epoch number in s, ms, us or ns. By default, now."}}},
       {"event_id", schema_of(Type::text)},

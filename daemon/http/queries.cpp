@@ -2,7 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "daemon/engine/stats.hpp"
+#include "daemon/engine/learning/stats.hpp"
 #include "daemon/http/route.hpp"
 
 namespace freshet::http {
@@ -41,7 +41,7 @@ Reply run_query(const Call& call, const QuerySpec& query) {
   if (const engine::Shard* shard = call.named_shard()) return ask_shard(call, query, *shard);
   const auto& shards = call.model->shards;
   if (shards.size() == 1) return ask_shard(call, query, shards.front());
-  if (const auto key = call.arguments.text(call.model->spec->shape.key.name))
+  if (const auto key = call.arguments.text(call.model->spec->kind->fields.key.name))
     return ask_shard(call, query, call.shard_of(*key));
   if (query.merge == nullptr) return ask_shard(call, query, shards.front());
   // Not among the computing threads: two instances could each hold theirs while waiting for the other's.

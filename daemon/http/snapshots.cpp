@@ -2,7 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "daemon/engine/inbox.hpp"
+#include "daemon/engine/journal/inbox.hpp"
 #include "daemon/http/delivery.hpp"
 
 namespace freshet::http {

@@ -5,7 +5,7 @@
 #include <ctime>
 #include <fstream>
 
-#include "daemon/engine/stats.hpp"
+#include "daemon/engine/learning/stats.hpp"
 
 namespace freshet::metrics {
 namespace {
@@ -82,7 +82,7 @@ void read_state(Readings& readings, const Labels& shard, const engine::ShardStat
                  score.lifetime.count);
   }
   for (const Gauge& gauge : report.gauges) {
-    readings.add(gauge.name, gauge.help, {shard.front(), {state.spec->shape.key.name, gauge.key}},
+    readings.add(gauge.name, gauge.help, {shard.front(), {state.spec->kind->fields.key.name, gauge.key}},
                  gauge.value);
   }
 }

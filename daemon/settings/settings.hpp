@@ -2,8 +2,8 @@
 
 #include <set>
 
-#include "daemon/engine/model_spec.hpp"
 #include "daemon/engine/options.hpp"
+#include "daemon/engine/spec/model_spec.hpp"
 #include "stream/kafka/kafka_log.hpp"
 
 namespace freshet::settings {

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "daemon/engine/model_spec.hpp"
+#include "daemon/engine/spec/model_spec.hpp"
 
 namespace freshet::web {
 

@@ -99,12 +99,12 @@ void Catalogue::item_evicted(Index item) {
   links_.clear(item);
 }
 
-std::optional<Rejection> Catalogue::apply(const Command& command, const IdTable& items,
-                                          std::size_t memory_limit) {
+std::optional<Refusal> Catalogue::apply(const Command& command, const IdTable& items,
+                                        std::size_t memory_limit) {
   const Change change = read_change(command);
   if (const std::size_t added = change.most_bytes(command.id);
       added > 0 && bytes() + added > memory_limit / 2) {
-    return Rejection{"memory", "item descriptions may take half of 'max_memory': raise it, or delete some"};
+    return Refusal{"memory", "item descriptions may take half of 'max_memory': raise it, or delete some"};
   }
   const auto [entry, added] = described_.intern(command.id, kNoActivity);
   entries_.reach(entry);

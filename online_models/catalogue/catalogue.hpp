@@ -29,7 +29,7 @@ class Catalogue {
 
   /// Carries out one of `item_commands`. Descriptions are never evicted, so those that would take more
   /// than half of `memory_limit` are refused.
-  std::optional<Rejection> apply(const Command& command, const IdTable& items, std::size_t memory_limit);
+  std::optional<Refusal> apply(const Command& command, const IdTable& items, std::size_t memory_limit);
 
   /// Becomes a copy of another model's catalogue, whose indices mean nothing in `items`.
   void take(const Catalogue& other, const IdTable& items);

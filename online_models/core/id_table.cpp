@@ -29,6 +29,14 @@ namespace freshet {
   return index;
 }
 
+std::optional<Index> IdTable::find_by_hash(std::uint64_t hash) const {
+  for (Index position = home_of(tag_of(hash));; position = after(position)) {
+    const Slot slot = slots_.read(position);
+    if (slot.tag == 0) return std::nullopt;
+    if (slot.tag == tag_of(hash) && hash_bytes(name(slot.index)) == hash) return slot.index;
+  }
+}
+
 void IdTable::grow() {
   const Rows<Slot> old = std::exchange(slots_, Rows<Slot>());
   slots_.resize(2 * old.size());

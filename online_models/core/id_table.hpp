@@ -31,6 +31,9 @@ class IdTable {
     return slot.tag == 0 ? std::nullopt : std::optional(slot.index);
   }
 
+  /// Finds the id whose `hash_bytes` this is.
+  [[nodiscard]] std::optional<Index> find_by_hash(std::uint64_t hash) const;
+
   /// Finds or adds `id`, and marks it active at `stamp`: a count of events, above 0, that never falls.
   [[gnu::flatten]] Interned intern(std::string_view id, std::uint64_t stamp) {
     assert(stamp > 0);
@@ -70,6 +73,14 @@ class IdTable {
     return {text.data(), text.size()};
   }
 
+  /// Calls `visit(id)` for each id, which must not change the table.
+  template <class Visit>
+  void for_each(const Visit& visit) const {
+    for (Index index = 0; index < end(); ++index) {
+      if (live(index)) visit(name(index));
+    }
+  }
+
   [[nodiscard]] bool live(Index index) const { return index < end() && stamp(index) != 0; }
   [[nodiscard]] std::uint64_t stamp(Index index) const { return entries_.read(index).stamp; }
   /// How often this index has been erased: a stored (index, generation) is stale once they differ.
@@ -103,7 +114,8 @@ class IdTable {
     std::array<char, 19> text;
   };
 
-  static std::uint32_t tag_of(std::string_view id) { return static_cast<std::uint32_t>(hash_bytes(id)) | 1U; }
+  static std::uint32_t tag_of(std::uint64_t hash) { return static_cast<std::uint32_t>(hash) | 1U; }
+  static std::uint32_t tag_of(std::string_view id) { return tag_of(hash_bytes(id)); }
   /// The tag's high bits, so that growing moves slots in order and reads no id.
   [[nodiscard]] Index home_of(std::uint32_t tag) const {
     return static_cast<Index>((std::uint64_t{tag} * slots_.size()) >> 32);

@@ -9,6 +9,8 @@
 
 namespace freshet {
 
+std::uint32_t Kind::revision(std::string_view /*method*/) const { return 1; }
+
 const QuerySpec* Kind::query(std::string_view query_name) const {
   const auto found = std::ranges::find(queries, query_name, &QuerySpec::name);
   return found == queries.end() ? nullptr : &*found;
@@ -32,12 +34,12 @@ void refuse_unknown_arguments(const Request& request, const std::vector<Paramete
   for (const auto& member : request.body().items()) require_known(member.key());
 }
 
-tl::expected<Json, Problem> answer(const QuerySpec& query, const Model& model, const Request& request) {
+tl::expected<Json, Refusal> answer(const QuerySpec& query, const Model& model, const Request& request) {
   try {
     refuse_unknown_arguments(request, query.parameters);
     return query.run(model, request);
   } catch (const BadRequest& error) {
-    return tl::unexpected(Problem{error.status, error.what()});
+    return tl::unexpected(Refusal{"query", error.what(), error.status});
   }
 }
 

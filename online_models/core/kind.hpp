@@ -8,20 +8,6 @@ namespace freshet {
 
 class SettingsReader;
 
-struct FieldName {
-  std::string name;  ///< In the canonical form. Empty if the kind has no such field.
-  std::vector<std::string>
-      aliases;  ///< Other usual names, likeliest first, in lower case without separators.
-  bool optional = false;
-};
-
-/// The names of Event's key, item and value. A file without an optional key is one series.
-struct EventFields {
-  FieldName key;
-  FieldName item;
-  FieldName value;
-};
-
 /// An argument, in the query string or the body.
 struct Parameter {
   enum class Type { text, texts, integer, number, flag, objects, numbers, arrays };
@@ -75,7 +61,7 @@ struct Kind {
   std::string name;
   std::string default_model;  ///< The model of this kind that runs when none is configured.
   std::vector<std::string> methods;
-  EventFields fields;
+  EventShape fields;
   /// Reads the kind's own settings, and leaves `finish` to the caller. Throws SettingsError.
   std::unique_ptr<Model> (*create)(SettingsReader& settings);
   std::vector<QuerySpec> queries;
@@ -83,6 +69,8 @@ struct Kind {
   /// Seeded events with structure to learn, for the demo, the benchmarks and the tests.
   EventGenerator (*make_up)(const Population& population);
 
+  /// Of a method's code. It rises whenever the method's arithmetic or stored layout changes.
+  [[nodiscard]] std::uint32_t revision(std::string_view method) const;
   [[nodiscard]] const QuerySpec* query(std::string_view query_name) const;
   /// A model from a JSON object of the kind's own settings.
   [[nodiscard]] std::unique_ptr<Model> make(const Json& settings) const;
@@ -91,6 +79,6 @@ struct Kind {
 /// Throws BadRequest for an argument that is not among `known`.
 void refuse_unknown_arguments(const Request& request, const std::vector<Parameter>& known);
 
-tl::expected<Json, Problem> answer(const QuerySpec& query, const Model& model, const Request& request);
+tl::expected<Json, Refusal> answer(const QuerySpec& query, const Model& model, const Request& request);
 
 }  // namespace freshet

@@ -8,27 +8,16 @@
 #include <string>
 #include <string_view>
 
+#include "common/event.hpp"
+#include "common/refusal.hpp"
 #include "online_models/core/report.hpp"
 #include "online_models/core/request.hpp"
 
 namespace freshet {
 
 class Archive;
+class IdTable;
 class Outbox;
-
-/// What happened, in the fields that the kind's EventFields name. Ids are valid UTF-8 of 1 to 512 bytes.
-struct Event {
-  std::string_view key;                                     ///< The user or series.
-  std::string_view item;                                    ///< Empty if the kind has none.
-  double value = std::numeric_limits<double>::quiet_NaN();  ///< Finite, or NaN if the event has none.
-  std::int64_t ts_ms = 0;   ///< When it happened: from the year 1 to a little after `now_ms`.
-  std::int64_t now_ms = 0;  ///< The time stamped on its batch. Together these are a model's only clocks.
-};
-
-struct Rejection {
-  std::string_view cause;  ///< A literal such as "range" or "late": a metric label.
-  std::string reason;      ///< For a person: the field, the value and the setting that would help.
-};
 
 /// A change other than an event: PUT or DELETE of `id` in a collection such as "items".
 struct Command {
@@ -45,7 +34,7 @@ class Model {
   virtual ~Model() = default;
 
   /// Why `event` may not be learned now, if so.
-  [[nodiscard]] virtual std::optional<Rejection> check(const Event& event) const = 0;
+  [[nodiscard]] virtual std::optional<Refusal> check(const Event& event) const = 0;
   /// Predicts, scores, learns and publishes an event that passed `check`, then evicts down to the memory
   /// limit.
   virtual void learn(const Event& event, Outbox& outbox) = 0;
@@ -61,12 +50,13 @@ class Model {
   virtual void flush(Outbox& /*outbox*/) {}
 
   /// Carries out a command that passed its CommandSpec's `check`. A refusal changes nothing.
-  virtual std::optional<Rejection> apply(const Command& command) = 0;
+  virtual std::optional<Refusal> apply(const Command& command) = 0;
   /// Takes what users have described (items, patterns) from `other`, which is of the same kind.
   virtual void take_descriptions(const Model& other) = 0;
   /// Drops all that is held about one key, leaving no byte of its id.
   virtual void forget(std::string_view key) = 0;
-  virtual void for_each_key(const std::function<void(std::string_view)>& visit) const = 0;
+  /// The users or series that it holds.
+  [[nodiscard]] virtual const IdTable& keys() const = 0;
   /// Refits by sweeps over what the model remembers. False if the method has no such fit.
   virtual bool refit(int /*sweeps*/) { return false; }
 

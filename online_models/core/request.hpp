@@ -13,13 +13,7 @@
 
 namespace freshet {
 
-/// Why a query has no answer. `status` is the HTTP status.
-struct Problem {
-  int status;
-  std::string detail;
-};
-
-/// Thrown while a request is being taken apart; `answer` turns it into a Problem.
+/// Thrown while a request is being taken apart; `answer` turns it into a Refusal.
 struct BadRequest : std::runtime_error {
   explicit BadRequest(const std::string& detail, int http_status = 400)
       : runtime_error(detail), status(http_status) {}

@@ -57,7 +57,7 @@ std::vector<CommandSpec> PatternStore<Element>::commands() {
 }
 
 template <class Element>
-std::optional<Rejection> PatternStore<Element>::apply(const Command& command) {
+std::optional<Refusal> PatternStore<Element>::apply(const Command& command) {
   const auto known = names_.find(command.id);
   if (command.remove) {
     if (!known) return std::nullopt;
@@ -70,8 +70,8 @@ std::optional<Rejection> PatternStore<Element>::apply(const Command& command) {
   const std::string packed = pack(pattern.sequence);
   const std::size_t replaced_bytes = known ? sequences_.size(*known) : 0;
   if ((!known && size() == kMostPatterns) || bytes() + packed.size() - replaced_bytes > kMostBytes) {
-    return Rejection{"limit", fmt::format("a model holds at most {} patterns in {} MiB: delete one first",
-                                          kMostPatterns, kMostBytes >> 20)};
+    return Refusal{"limit", fmt::format("a model holds at most {} patterns in {} MiB: delete one first",
+                                        kMostPatterns, kMostBytes >> 20)};
   }
   const Index index = names_.intern(command.id, 1).index;
   labels_.assign(index, pattern.label);

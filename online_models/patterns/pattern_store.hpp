@@ -16,7 +16,7 @@ class PatternStore {
   static std::vector<CommandSpec> commands();
 
   /// Carries out one of `commands()`. Deleting what is not there is no fault.
-  std::optional<Rejection> apply(const Command& command);
+  std::optional<Refusal> apply(const Command& command);
 
   /// In the order of their names.
   [[nodiscard]] std::vector<Pattern<Element>> all() const;

@@ -65,7 +65,7 @@ void PlaysModel::publish(const Event& event, Outbox& outbox) const {
   record.raw("]}");
 }
 
-std::optional<Rejection> PlaysModel::apply(const Command& command) {
+std::optional<Refusal> PlaysModel::apply(const Command& command) {
   auto refusal = command.collection == "patterns" ? patterns_.apply(command)
                                                   : catalogue_.apply(command, songs_, memory_limit());
   if (!refusal) evict();
@@ -107,12 +107,6 @@ void PlaysModel::evict() {
 
 void PlaysModel::forget(std::string_view key) {
   if (const auto listener = listeners_.find(key)) erase_listener(*listener);
-}
-
-void PlaysModel::for_each_key(const std::function<void(std::string_view)>& visit) const {
-  for (Index listener = 0; listener < listeners_.end(); ++listener) {
-    if (listeners_.live(listener)) visit(listeners_.name(listener));
-  }
 }
 
 Report PlaysModel::report() const {

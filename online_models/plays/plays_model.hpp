@@ -23,13 +23,13 @@ class PlaysModel final : public Model, public patterns::PatternHolder<std::strin
   [[nodiscard]] const Patterns& patterns() const override { return patterns_; }
   [[nodiscard]] std::vector<std::string> latest(std::string_view key, std::size_t length) const override;
 
-  [[nodiscard]] std::optional<Rejection> check(const Event& /*event*/) const override { return std::nullopt; }
+  [[nodiscard]] std::optional<Refusal> check(const Event& /*event*/) const override { return std::nullopt; }
   void learn(const Event& event, Outbox& outbox) override;
   void prefetch(const Event& event) const override;
-  std::optional<Rejection> apply(const Command& command) override;
+  std::optional<Refusal> apply(const Command& command) override;
   void take_descriptions(const Model& other) override;
   void forget(std::string_view key) override;
-  void for_each_key(const std::function<void(std::string_view)>& visit) const override;
+  [[nodiscard]] const IdTable& keys() const override { return listeners_; }
   [[nodiscard]] Report report() const override;
   void reset_report() override;
   [[nodiscard]] std::size_t memory_bytes() const override;

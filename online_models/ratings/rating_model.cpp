@@ -29,10 +29,10 @@ RatingModel::RatingModel(State state)
       bytes_per_item_(state_.method->bytes_per_item() + sizeof(State::ItemTotal) +
                       Trending::bytes_per_item() + state_.vector_cells.bytes_per_item()) {}
 
-std::optional<Rejection> RatingModel::check(const Event& event) const {
+std::optional<Refusal> RatingModel::check(const Event& event) const {
   auto problem = state_.settings.range_problem(event.value);
   if (!problem) return std::nullopt;
-  return Rejection{"range", std::move(*problem)};
+  return Refusal{"range", std::move(*problem)};
 }
 
 Index RatingModel::admit_user(std::string_view id) {
@@ -160,7 +160,7 @@ void RatingModel::evict_to_limit() {
   }
 }
 
-std::optional<Rejection> RatingModel::apply(const Command& command) {
+std::optional<Refusal> RatingModel::apply(const Command& command) {
   auto refusal = state_.catalogue.apply(command, state_.items, memory_limit());
   if (!refusal) evict_to_limit();
   return refusal;
@@ -173,12 +173,6 @@ void RatingModel::take_descriptions(const Model& other) {
 
 void RatingModel::forget(std::string_view key) {
   if (const auto user = state_.users.find(key)) drop_user(*user);
-}
-
-void RatingModel::for_each_key(const std::function<void(std::string_view)>& visit) const {
-  for (Index user = 0; user < state_.users.end(); ++user) {
-    if (state_.users.live(user)) visit(state_.users.name(user));
-  }
 }
 
 bool RatingModel::refit(int sweeps) {

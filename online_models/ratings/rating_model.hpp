@@ -12,14 +12,14 @@ class RatingModel final : public Model {
 
   [[nodiscard]] const State& state() const { return state_; }
 
-  [[nodiscard]] std::optional<Rejection> check(const Event& event) const override;
+  [[nodiscard]] std::optional<Refusal> check(const Event& event) const override;
   void learn(const Event& event, Outbox& outbox) override;
   void prefetch(const Event& event) const override { lookahead_.push(state_, event); }
 
-  std::optional<Rejection> apply(const Command& command) override;
+  std::optional<Refusal> apply(const Command& command) override;
   void take_descriptions(const Model& other) override;
   void forget(std::string_view key) override;
-  void for_each_key(const std::function<void(std::string_view)>& visit) const override;
+  [[nodiscard]] const IdTable& keys() const override { return state_.users; }
   bool refit(int sweeps) override;
 
   [[nodiscard]] Report report() const override;

@@ -20,7 +20,7 @@ constexpr std::size_t kQuickSeriesScanned = 20'000;
 const TrafficModel& traffic_of(const Model& model) { return static_cast<const TrafficModel&>(model); }
 
 Index known_series(const TrafficModel& model, const std::string& name) {
-  const auto index = model.ids().find(name);
+  const auto index = model.keys().find(name);
   if (!index) throw BadRequest(fmt::format("unknown series '{}'", name), 404);
   return *index;
 }
@@ -92,19 +92,19 @@ Json run_forecast(const Model& untyped, const Request& request) {
     for (std::int64_t ahead = 1; ahead <= steps && outlook.step().known(); ++ahead) {
       points.push_back(point_json(outlook.ts_ms(ahead), "value", outlook.at(ahead)));
     }
-    return Json{{"series", model.ids().name(index)}, {"points", std::move(points)}};
+    return Json{{"series", model.keys().name(index)}, {"points", std::move(points)}};
   };
   const auto name = request.text("series");
-  if (!name) return list_page("forecasts", model.ids(), request, forecasts_per_page(request), describe);
+  if (!name) return list_page("forecasts", model.keys(), request, forecasts_per_page(request), describe);
   return page_of("forecasts", Json::array({describe(known_series(model, *name))}), false);
 }
 
 Json run_series(const Model& untyped, const Request& request) {
   const TrafficModel& model = traffic_of(untyped);
   const Forecasters& forecasters = model.forecasters();
-  return list_page("series", model.ids(), request, series_per_page(request), [&](Index index) {
+  return list_page("series", model.keys(), request, series_per_page(request), [&](Index index) {
     const Step step = forecasters.grid(index).step();
-    Json entry{{"series", model.ids().name(index)},
+    Json entry{{"series", model.keys().name(index)},
                {"step", step.known() ? Json(step.text()) : Json()},
                {"slots", forecasters.count(index)}};
     if (forecasters.count(index) == 0) return entry;
@@ -134,7 +134,7 @@ Json run_history(const Model& untyped, const Request& request) {
 }
 
 bool is_slow_page(const Model& model, std::size_t limit, std::size_t points_each) {
-  const IdTable& ids = traffic_of(model).ids();
+  const IdTable& ids = traffic_of(model).keys();
   return ids.end() > kQuickSeriesScanned ||
          std::min<std::size_t>(limit, ids.size()) * points_each > kQuickPoints;
 }

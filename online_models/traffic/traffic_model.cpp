@@ -12,24 +12,24 @@ TrafficModel::TrafficModel(Settings settings)
       gatherer_(settings_),
       forecasters_(settings_) {}
 
-std::optional<Rejection> TrafficModel::check(const Event& event) const {
+std::optional<Refusal> TrafficModel::check(const Event& event) const {
   if (settings_->aggregate != Aggregate::count) {
     if (std::isnan(event.value)) {
-      return Rejection{"value",
-                       "the event has no value; name it in input.fields.value, or to count events, set "
-                       R"('aggregate' to "count" and a 'step')"};
+      return Refusal{"value",
+                     "the event has no value; name it in input.fields.value, or to count events, set "
+                     R"('aggregate' to "count" and a 'step')"};
     }
     if (std::abs(event.value) > kLargestValue) {
-      return Rejection{"range",
-                       fmt::format("the value {} is outside the range ±{}", event.value, kLargestValue)};
+      return Refusal{"range",
+                     fmt::format("the value {} is outside the range ±{}", event.value, kLargestValue)};
     }
   }
   const auto index = ids_.find(event.key);
   if (!index) return std::nullopt;
   if (!gathers()) return check_sample(*index, event.ts_ms);
   if (!gatherer_.is_late(*index, event.ts_ms)) return std::nullopt;
-  return Rejection{"late", fmt::format("the slot of ts {} has closed; raise 'grace' ({} ms) to wait longer",
-                                       event.ts_ms, settings_->grace_ms)};
+  return Refusal{"late", fmt::format("the slot of ts {} has closed; raise 'grace' ({} ms) to wait longer",
+                                     event.ts_ms, settings_->grace_ms)};
 }
 
 /// Of a series that has had a sample.
@@ -43,20 +43,20 @@ std::int64_t TrafficModel::slot_of_sample(Index index, std::int64_t ts_ms) const
   return ts_ms > newest_ms ? std::max(slot, newest_slot) : std::min(slot, newest_slot);
 }
 
-std::optional<Rejection> TrafficModel::check_sample(Index index, std::int64_t ts_ms) const {
+std::optional<Refusal> TrafficModel::check_sample(Index index, std::int64_t ts_ms) const {
   const Cadence& cadence = cadences_.read(index);
   if (ts_ms >= cadence.newest_ms() && !cadence.crowded()) return std::nullopt;
   const std::int64_t ahead = slot_of_sample(index, ts_ms) - forecasters_.newest_slot(index);
   if (ahead < 0) {
-    return Rejection{"late",
-                     fmt::format("ts {} is before the series' newest sample, at {}; to gather events that "
-                                 "come out of order, set 'step', 'aggregate' and 'grace'",
-                                 ts_ms, cadence.newest_ms())};
+    return Refusal{"late",
+                   fmt::format("ts {} is before the series' newest sample, at {}; to gather events that "
+                               "come out of order, set 'step', 'aggregate' and 'grace'",
+                               ts_ms, cadence.newest_ms())};
   }
   if (ahead > 0 || !cadence.crowded()) return std::nullopt;
-  return Rejection{"shared_slot",
-                   "this series' events keep sharing slots; if their time or series was not found, set "
-                   "input.fields.ts or input.fields.series; to gather raw hits, set 'step' and 'aggregate'"};
+  return Refusal{"shared_slot",
+                 "this series' events keep sharing slots; if their time or series was not found, set "
+                 "input.fields.ts or input.fields.series; to gather raw hits, set 'step' and 'aggregate'"};
 }
 
 void TrafficModel::prefetch(const Event& event) const {
@@ -160,7 +160,7 @@ bool TrafficModel::publish_if_cut_short(Index index, Gatherer::Closed closed, Ou
   return true;
 }
 
-std::optional<Rejection> TrafficModel::apply(const Command& command) {
+std::optional<Refusal> TrafficModel::apply(const Command& command) {
   if (command.collection != "series") return patterns_.apply(command);
   forget(command.id);
   return std::nullopt;
@@ -188,12 +188,6 @@ void TrafficModel::remove(Index index) {
 void TrafficModel::evict() {
   for (; memory_bytes() > memory_limit() && ids_.size() > 0; ++evictions_) {
     remove(static_cast<Index>(ids_.least_recent().index));
-  }
-}
-
-void TrafficModel::for_each_key(const std::function<void(std::string_view)>& visit) const {
-  for (Index index = 0; index < ids_.end(); ++index) {
-    if (ids_.live(index)) visit(ids_.name(index));
   }
 }
 

@@ -13,7 +13,7 @@ class TrafficModel final : public Model, public patterns::PatternHolder<double> 
  public:
   explicit TrafficModel(Settings settings);
 
-  [[nodiscard]] std::optional<Rejection> check(const Event& event) const override;
+  [[nodiscard]] std::optional<Refusal> check(const Event& event) const override;
   void learn(const Event& event, Outbox& outbox) override;
   void prefetch(const Event& event) const override;
 
@@ -21,10 +21,10 @@ class TrafficModel final : public Model, public patterns::PatternHolder<double> 
   void advance(std::int64_t now_ms, Outbox& outbox) override;
   void flush(Outbox& outbox) override;
 
-  std::optional<Rejection> apply(const Command& command) override;
+  std::optional<Refusal> apply(const Command& command) override;
   void take_descriptions(const Model& other) override;
   void forget(std::string_view key) override;
-  void for_each_key(const std::function<void(std::string_view)>& visit) const override;
+  [[nodiscard]] const IdTable& keys() const override { return ids_; }
 
   [[nodiscard]] Report report() const override;
   void reset_report() override;
@@ -38,13 +38,12 @@ class TrafficModel final : public Model, public patterns::PatternHolder<double> 
   [[nodiscard]] std::vector<double> latest(std::string_view key, std::size_t length) const override;
 
   [[nodiscard]] const Settings& settings() const { return *settings_; }
-  [[nodiscard]] const IdTable& ids() const { return ids_; }
   [[nodiscard]] const Forecasters& forecasters() const { return forecasters_; }
 
  private:
   [[nodiscard]] bool gathers() const { return settings_->aggregate != Aggregate::none; }
   [[nodiscard]] std::int64_t slot_of_sample(Index index, std::int64_t ts_ms) const;
-  [[nodiscard]] std::optional<Rejection> check_sample(Index index, std::int64_t ts_ms) const;
+  [[nodiscard]] std::optional<Refusal> check_sample(Index index, std::int64_t ts_ms) const;
 
   void learn_sample(Index index, const Event& event, Outbox& outbox);
   void learn_closed(Index index, Gatherer::Closed closed, Outbox& outbox);

@@ -4,15 +4,10 @@
 
 #include <tl/expected.hpp>
 
+#include "common/refusal.hpp"
 #include "stream/input/value.hpp"
 
 namespace freshet::stream {
-
-/// Why some bytes hold no event.
-struct Refusal {
-  std::string_view cause;
-  std::string reason;
-};
 
 /// simdjson within the limits of an event, with reasons that a person can act on. Not thread-safe.
 class JsonParser {

@@ -7,9 +7,10 @@
 #include <set>
 #include <thread>
 
-#include "daemon/engine/scanner.hpp"
+#include "daemon/engine/clock.hpp"
 #include "daemon/http/client.hpp"
 #include "stream/kafka/kafka_log.hpp"
+#include "stream/scanner.hpp"
 #include "tests/support/broker.hpp"
 
 namespace freshet::testing {
@@ -101,7 +102,7 @@ TEST_CASE("OnKafka, the daemon goes on where it stopped: after a clean stop, a k
   }
 
   std::multiset<std::string> ids;
-  engine::Scanner scanner(*log, {{name + ".ratings.predictions", 0}, 0});
+  stream::Scanner scanner(*log, {{name + ".ratings.predictions", 0}, 0});
   while (const stream::Record* record = scanner.next())
     ids.insert(Json::parse(record->value)["id"].get<std::string>());
   CHECK(ids.size() == sent);

@@ -45,10 +45,11 @@ def test_another_project_finds_the_installed_library(tmp_path):
 
 
 def test_includes_run_one_way():
-    libraries = ["online_models", "stream", "daemon/engine"]
+    libraries = ["common", "online_models", "stream", "daemon/engine"]
     allowed = {
-        "online_models": [],
-        "stream": [],
+        "common": [],
+        "online_models": ["common"],
+        "stream": ["common"],
         "daemon/engine": libraries,
         "daemon/settings": libraries,
         "daemon/metrics": libraries,

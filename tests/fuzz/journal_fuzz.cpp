@@ -1,5 +1,5 @@
-#include "daemon/engine/journal.hpp"
-#include "daemon/engine/snapshot_store.hpp"
+#include "daemon/engine/journal/journal.hpp"
+#include "daemon/engine/snapshots/snapshot_store.hpp"
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   using namespace freshet;

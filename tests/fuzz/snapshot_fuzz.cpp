@@ -1,6 +1,6 @@
 // Checksums are off in this build, so the fuzzer reaches all that lies behind them.
 
-#include "daemon/engine/shard_state.hpp"
+#include "daemon/engine/learning/shard_state.hpp"
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   using namespace freshet;

@@ -113,7 +113,7 @@ class CommonChecks {
     REQUIRE(save_to_string(*model).find(secret) != std::string::npos);
     model->forget(secret);
     model->forget("a stranger");
-    model->for_each_key([&](std::string_view key) { REQUIRE(key != secret); });
+    model->keys().for_each([&](std::string_view key) { REQUIRE(key != secret); });
     CHECK(save_to_string(*model).find(secret) == std::string::npos);
   }
 

@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "online_models/core/archive.hpp"
+#include "online_models/core/id_table.hpp"
 #include "online_models/core/kind.hpp"
 #include "online_models/core/outbox.hpp"
 
@@ -49,7 +50,7 @@ inline Json ask(const Kind& kind, const Model& model, std::string_view name,
   const QuerySpec* query = kind.query(name);
   REQUIRE(query != nullptr);
   auto result = answer(*query, model, Request({}, arguments));
-  REQUIRE_MESSAGE(result.has_value(), result.error().detail);
+  REQUIRE_MESSAGE(result.has_value(), result.error().reason);
   return std::move(*result);
 }
 

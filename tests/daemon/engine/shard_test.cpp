@@ -1,4 +1,4 @@
-#include "daemon/engine/crash_guard.hpp"
+#include "daemon/engine/learning/crash_guard.hpp"
 #include "online_models/core/hash.hpp"
 #include "tests/daemon/engine/world.hpp"
 #include "tests/support/models.hpp"

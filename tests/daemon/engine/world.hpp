@@ -5,8 +5,8 @@
 
 #include <nlohmann/json.hpp>
 
-#include "daemon/engine/inbox.hpp"
-#include "daemon/engine/shard.hpp"
+#include "daemon/engine/journal/inbox.hpp"
+#include "daemon/engine/roles/shard.hpp"
 #include "stream/partitioner.hpp"
 #include "tests/support/memory_log.hpp"
 #include "tests/support/scratch_folder.hpp"
@@ -149,7 +149,7 @@ struct World {
 
 inline std::set<std::string> keys_of(const Model& model) {
   std::set<std::string> keys;
-  model.for_each_key([&](std::string_view key) { keys.emplace(key); });
+  model.keys().for_each([&](std::string_view key) { keys.emplace(key); });
   return keys;
 }
 

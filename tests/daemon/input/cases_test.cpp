@@ -1,8 +1,9 @@
 #include <doctest/doctest.h>
 
-#include "daemon/engine/inbox.hpp"
-#include "daemon/engine/input_block.hpp"
-#include "daemon/engine/learner.hpp"
+#include "daemon/engine/journal/canonical_event.hpp"
+#include "daemon/engine/journal/inbox.hpp"
+#include "daemon/engine/learning/learner.hpp"
+#include "daemon/engine/spec/input_block.hpp"
 #include "stream/file/event_files.hpp"
 #include "tests/daemon/input/input_cases.hpp"
 
@@ -26,14 +27,15 @@ struct Acceptance {
       return;
     }
     JsonWriter canonical;
-    engine::inbox::write_event(canonical, spec.shape, reading);
+    engine::write_canonical(canonical, spec.kind->fields, reading);
     events.push_back(Json::parse(canonical.view()));
     events.back().erase("event_id");
   }
 
   void read_file(const std::string& path, const stream::InputSettings& input) {
     try {
-      stream::read_files({path}, spec.shape, input, stream::Order::input, kReadingTimeMs, std::ref(*this));
+      stream::read_files({path}, spec.kind->fields, input, stream::Order::input, kReadingTimeMs,
+                         std::ref(*this));
     } catch (const stream::InputError& error) {
       reasons += error.what();
     }
@@ -57,7 +59,7 @@ TEST_CASE("the JSON ones read the same as records") {
     if (each.path.find(".json") == std::string::npos) continue;
     CAPTURE(each.path);
     std::ifstream file(each.path);
-    stream::Decoder decoder(each.spec->shape, each.spec->input);
+    stream::Decoder decoder(each.spec->kind->fields, each.spec->input);
     Acceptance found{*each.spec};
     stream::read_body(std::string(std::istreambuf_iterator<char>(file), {}), decoder, kReadingTimeMs,
                       std::ref(found));
@@ -69,7 +71,7 @@ TEST_CASE("the settings that inspect offers read a file as it was read without t
   for (const InputCase& each : input_cases()) {
     if (each.events.empty()) continue;
     CAPTURE(each.path);
-    const stream::EventShape& shape = each.spec->shape;
+    const EventShape& shape = each.spec->kind->fields;
     const stream::Findings findings =
         stream::EventFiles({each.path}, shape, each.spec->input, kReadingTimeMs).findings(0);
     const Json offered = engine::write_input_block(findings.settings, shape);

@@ -1,4 +1,4 @@
-#include "daemon/engine/input_block.hpp"
+#include "daemon/engine/spec/input_block.hpp"
 
 #include <doctest/doctest.h>
 

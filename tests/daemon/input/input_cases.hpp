@@ -3,7 +3,7 @@
 #include <fstream>
 #include <nlohmann/json.hpp>
 
-#include "daemon/engine/model_spec.hpp"
+#include "daemon/engine/spec/model_spec.hpp"
 
 namespace freshet::testing {
 

@@ -24,10 +24,10 @@ struct Shop {
     catalogue.item_evicted(item);
     items.erase(item);
   }
-  std::optional<Rejection> put(const std::string& id, const Json& fields) {
+  std::optional<Refusal> put(const std::string& id, const Json& fields) {
     return catalogue.apply({"items", id, false, Request({}, fields)}, items, memory_limit);
   }
-  std::optional<Rejection> remove(const std::string& id) {
+  std::optional<Refusal> remove(const std::string& id) {
     return catalogue.apply({"items", id, true, Request()}, items, memory_limit);
   }
   /// Earlier items are more active.

@@ -13,14 +13,17 @@ class Listener final : public Model, public PatternHolder<std::string> {
     if (key != "ann") return {};
     return {played.end() - std::min<std::ptrdiff_t>(length, 5), played.end()};
   }
-  std::optional<Rejection> apply(const Command& command) override { return store_.apply(command); }
+  std::optional<Refusal> apply(const Command& command) override { return store_.apply(command); }
   void transfer(Archive& archive) override { archive(store_); }
 
-  [[nodiscard]] std::optional<Rejection> check(const Event&) const override { return {}; }
+  [[nodiscard]] std::optional<Refusal> check(const Event&) const override { return {}; }
   void learn(const Event&, Outbox&) override {}
   void take_descriptions(const Model&) override {}
   void forget(std::string_view) override {}
-  void for_each_key(const std::function<void(std::string_view)>&) const override {}
+  [[nodiscard]] const IdTable& keys() const override {
+    static const IdTable none;
+    return none;
+  }
   [[nodiscard]] Report report() const override { return {}; }
   void reset_report() override {}
   [[nodiscard]] std::size_t memory_bytes() const override { return store_.bytes(); }
@@ -34,7 +37,7 @@ Command put(const std::string& name, const std::string& body) {
   return {"patterns", name, false, Request({}, Json::parse(body))};
 }
 
-tl::expected<Json, Problem> query(const Model& model, const std::string& name, const char* arguments) {
+tl::expected<Json, Refusal> query(const Model& model, const std::string& name, const char* arguments) {
   const auto specs = queries<std::string>();
   return answer(*std::ranges::find(specs, name, &QuerySpec::name), model,
                 Request({}, Json::parse(arguments)));

@@ -46,7 +46,7 @@ class Jukebox {
   }
   [[nodiscard]] std::string refusal(std::string_view query, const Json& arguments) const {
     const auto result = answer(*kind().query(query), *model, Request({}, arguments));
-    return result ? "" : result.error().detail;
+    return result ? "" : result.error().reason;
   }
   /// The `score` answer for one playlist.
   [[nodiscard]] Json score(const Songs& songs) const {

@@ -1,0 +1,28 @@
+#pragma once
+
+#include "daemon/engine/learning/shard_state.hpp"
+
+namespace freshet::engine {
+
+/// The figures of one shard, or the sum over several.
+struct Stats {
+  Counts counts;
+  Report report;
+  std::uint64_t memory_bytes = 0;
+  std::int64_t lag = 0;  ///< Records that wait to be read.
+
+  Stats& operator+=(const Stats& other);
+};
+
+Stats stats_of(const ShardState& state);
+
+std::string_view name_of(Measure measure);
+
+/// The answer to the `stats` query, and the replay report.
+Json describe(const ModelSpec& spec, const Stats& stats);
+
+/// The form in which instances pass figures to each other.
+void to_json(Json& json, const Stats& stats);
+void from_json(const Json& json, Stats& stats);
+
+}  // namespace freshet::engine

@@ -1,0 +1,44 @@
+#pragma once
+
+#include "online_models/core/kind.hpp"
+#include "stream/input/input_settings.hpp"
+#include "stream/input/reading.hpp"
+
+namespace freshet::engine {
+
+/// One entry of the `models` block, checked and with its defaults filled in.
+struct ModelSpec {
+  std::string name;
+  const Kind* kind = nullptr;
+  std::string method;
+  std::vector<std::string> topics;
+  int shards = 1;
+  std::uint64_t max_memory_bytes = 0;  ///< Over all shards.
+  std::int64_t max_future_ms = 0;
+  std::uint32_t event_id_window = 0;
+  stream::InputSettings input;
+
+  std::string block;  ///< All of it as JSON, in which form it is journaled.
+  std::uint64_t fingerprint =
+      0;  ///< Of the block without `max_memory`, whose default differs between machines.
+  std::vector<std::string> fixed_keys;
+
+  /// An empty model.
+  [[nodiscard]] std::unique_ptr<Model> make_model() const;
+};
+
+using SpecPointer = std::shared_ptr<const ModelSpec>;
+
+/// Throws SettingsError.
+SpecPointer read_model_spec(const std::string& name, const Json& block, std::uint64_t default_memory_bytes);
+
+/// From a ModelSpec's `block`. Throws SettingsError.
+SpecPointer stored_model_spec(const std::string& name, std::string_view block);
+
+/// Why state learned under `stored` cannot go on under `wanted`, and what to do about it.
+std::optional<std::string> conflict(const ModelSpec& stored, const ModelSpec& wanted);
+
+/// Throws SettingsError unless `name` can be part of a topic's or a file's name.
+void require_plain_name(const std::string& name, std::string_view path, bool dots_allowed);
+
+}  // namespace freshet::engine
