@@ -23,6 +23,10 @@ struct FrameHeader {
 
 }  // namespace
 
+NewerState::NewerState(std::string_view what, std::uint32_t stored_version, std::uint32_t known_version)
+    : runtime_error(fmt::format("{} has version {}, from a newer release; this one reads up to {}", what,
+                                stored_version, known_version)) {}
+
 ByteSource source_of(std::string_view bytes) {
   return [bytes](std::span<char> room) mutable {
     if (room.size() > bytes.size()) return false;
@@ -31,15 +35,18 @@ ByteSource source_of(std::string_view bytes) {
   };
 }
 
-std::uint32_t Archive::section(std::string_view name, std::uint32_t version) {
+std::uint32_t Archive::section(std::string_view name, std::uint32_t version, Migrates migrates) {
   std::string stored_name(name);
   std::uint32_t stored_version = version;
   (*this)(stored_name, stored_version);
   if (stored_name != name) throw DamagedState(fmt::format("the section '{}' is missing", name));
+  require(stored_version > 0, "a section has no version");
   if (stored_version > version) {
-    throw DamagedState(
-        fmt::format("the section '{}' has version {}, from a newer release; this one reads up to {}", name,
-                    stored_version, version));
+    throw NewerState(fmt::format("the section '{}'", name), stored_version, version);
+  }
+  if (stored_version < migrates.oldest) {
+    throw std::logic_error(fmt::format("the section '{}' has no migration from version {} to {}", name,
+                                       stored_version, version));
   }
   return stored_version;
 }
@@ -73,6 +80,17 @@ void Archive::bytes(void* data, std::size_t size) {
     if (pending_.size() + size > kFrameBytes) finish();
     pending_.append(first, size);
   }
+}
+
+void Archive::page(Page& page, std::size_t used, std::size_t capacity) {
+  if (page_sink_) return page_sink_(page, used);
+  if (page_source_) {
+    page = page_source_();
+    return;
+  }
+  if (loading()) page = allocate_page(capacity);
+  bytes(page.get(), used);
+  if (pages_ == Pages::release) page.reset();
 }
 
 void Archive::finish() {

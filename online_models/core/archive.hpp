@@ -11,16 +11,29 @@
 #include <type_traits>
 #include <vector>
 
+#include "online_models/core/page.hpp"
+
 namespace freshet {
 
-/// Stored state is cut short, damaged, or from a newer release.
+/// Stored state is cut short or damaged.
 struct DamagedState : std::runtime_error {
   using std::runtime_error::runtime_error;
+};
+
+/// Stored state is sound, but a newer release wrote it.
+struct NewerState : std::runtime_error {
+  /// `what` is such as "the section 'trending'".
+  NewerState(std::string_view what, std::uint32_t stored_version, std::uint32_t known_version);
 };
 
 using ByteSink = std::function<void(std::string_view)>;
 /// Fills the whole span, or returns false.
 using ByteSource = std::function<bool(std::span<char>)>;
+
+/// Takes a table's page, of which `used` bytes count, in place of those bytes.
+using PageSink = std::function<void(const Page& page, std::size_t used)>;
+/// Gives back the pages that a PageSink took, in order.
+using PageSource = std::function<Page()>;
 
 /// Reads from `bytes`, which must outlive the result.
 ByteSource source_of(std::string_view bytes);
@@ -39,12 +52,24 @@ class Archive {
 
   explicit Archive(ByteSink sink, Pages pages = Pages::keep) : sink_(std::move(sink)), pages_(pages) {}
   explicit Archive(ByteSource source) : source_(std::move(source)) {}
+  /// These two pass the tables' pages by reference, and only the rest as bytes.
+  Archive(ByteSink sink, PageSink pages) : sink_(std::move(sink)), page_sink_(std::move(pages)) {}
+  Archive(ByteSource source, PageSource pages) : source_(std::move(source)), page_source_(std::move(pages)) {}
 
   [[nodiscard]] bool loading() const { return source_ != nullptr; }
-  [[nodiscard]] bool releases_pages() const { return pages_ == Pages::release; }
+  /// Whether the pages that are loaded belong to a live model too.
+  [[nodiscard]] bool shares_pages() const { return page_source_ != nullptr; }
 
-  /// Starts a named section. Returns the version that is stored, which is at most `version`.
-  std::uint32_t section(std::string_view name, std::uint32_t version);
+  /// Starts a named section, and returns `version`. Throws NewerState if the stored version is higher. An
+  /// older one needs the overload below: here it is a bug, and throws std::logic_error.
+  std::uint32_t section(std::string_view name, std::uint32_t version) {
+    return section(name, version, {.oldest = version});
+  }
+  struct Migrates {
+    std::uint32_t oldest;
+  };
+  /// The same for a caller that migrates older versions. Returns the version that is stored.
+  [[nodiscard]] std::uint32_t section(std::string_view name, std::uint32_t version, Migrates migrates);
 
   template <class... Members>
   void operator()(Members&... members) {
@@ -52,6 +77,8 @@ class Archive {
   }
 
   void bytes(void* data, std::size_t size);
+  /// The first `used` bytes of a table's page. Loading sets `page` to one of `capacity` bytes.
+  void page(Page& page, std::size_t used, std::size_t capacity);
 
   /// Refuses loaded state that breaks an invariant.
   static void require(bool holds, std::string_view what);
@@ -113,6 +140,8 @@ class Archive {
 
   ByteSink sink_;
   ByteSource source_;
+  PageSink page_sink_;
+  PageSource page_source_;
   Pages pages_ = Pages::keep;
   std::string pending_;
   std::size_t consumed_ = 0;

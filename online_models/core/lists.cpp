@@ -67,7 +67,8 @@ void RawLists::transfer(Archive& archive) {
     auto& [blocks, owners] = size_class(number);
     archive(blocks, owners);
   }
-  for (Index list = 0; archive.loading() && list < places_.size(); ++list) {
+  if (!archive.loading() || archive.shares_pages()) return;
+  for (Index list = 0; list < places_.size(); ++list) {
     const Place place = places_.read(list);
     if (place.bytes == 0) continue;
     const std::size_t number = class_of(place.bytes);

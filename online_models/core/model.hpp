@@ -79,4 +79,12 @@ class Model {
   std::size_t memory_limit_ = std::numeric_limits<std::size_t>::max();
 };
 
+/// Gives `to`, which is just made, the state of `from`, as saving and loading would. The two then share their
+/// pages until either writes, so no table is copied. Call it where `from.clone()` may be called.
+void share_state(const Model& from, Model& to);
+
+/// A digest of the state that `model` would save. It covers all but the tables' pages, and of those each one
+/// whose running number % `slices` is `slice`. Call it where `model.clone()` may be called.
+[[nodiscard]] std::uint64_t digest_of(const Model& model, std::uint32_t slice, std::uint32_t slices);
+
 }  // namespace freshet

@@ -66,9 +66,10 @@ void RawRows::transfer(Archive& archive) {
   archive(stored_row_bytes, size_);
   Archive::require(stored_row_bytes == row_bytes_, "a table's rows have another size");
   for (std::size_t page = 0; page * rows_per_page_ < size_; ++page) {
-    if (archive.loading()) add_page();
-    archive.bytes(pages_[page].get(), used_bytes(page));
-    if (archive.releases_pages()) pages_[page].reset();
+    if (archive.loading()) pages_.emplace_back();
+    archive.page(pages_[page], used_bytes(page), page_bytes_);
+    // The first write finds out whether the page is shared.
+    if (archive.loading()) access_.push_back({pages_[page].get(), nullptr});
   }
 }
 
