@@ -38,12 +38,23 @@ std::size_t edit_distance(std::string_view a, std::string_view b) {
   return row.back();
 }
 
+double without_negative_zero(double number) { return number == 0 ? 0 : number; }
+
 }  // namespace
 
 std::optional<std::int64_t> parse_duration_ms(std::string_view text) {
   static const Units units{{"ms", 1},   {"s", 1e3},   {"m", 6e4},   {"min", 6e4},
                            {"h", 36e5}, {"d", 864e5}, {"w", 6048e5}};
   return parse_quantity(text, units);
+}
+
+std::string duration_text(std::int64_t ms) {
+  if (ms == 0) return "0s";
+  for (const auto& [unit_ms, unit] :
+       {std::pair{604'800'000, "w"}, {86'400'000, "d"}, {3'600'000, "h"}, {60'000, "m"}, {1000, "s"}}) {
+    if (ms % unit_ms == 0) return std::to_string(ms / unit_ms) + unit;
+  }
+  return std::to_string(ms) + "ms";
 }
 
 std::string suggestion(std::string_view unknown, const std::vector<std::string>& known) {
@@ -60,7 +71,9 @@ std::string suggestion(std::string_view unknown, const std::vector<std::string>&
 }
 
 SettingsReader::SettingsReader(const Json& object, std::string path)
-    : resolved_(std::make_unique<Json>(object.is_null() ? Json::object() : object)), path_(std::move(path)) {
+    : resolved_(std::make_unique<Json>(object.is_null() ? Json::object() : object)),
+      meanings_(std::make_unique<Json>(*resolved_)),
+      path_(std::move(path)) {
   if (!resolved_->is_object()) {
     throw SettingsError(fmt::format("{}: expected an object, got {}", path_.empty() ? "settings" : path_,
                                     object.type_name()));
@@ -74,7 +87,18 @@ const Json& SettingsReader::value(std::string_view key, const Json& fallback) {
   if (std::ranges::find(known_, key) == known_.end()) known_.emplace_back(key);
   Json& stored = (*resolved_)[std::string(key)];
   if (stored.is_null()) stored = fallback;
+  meanings_->emplace(key, stored);
   return stored;
+}
+
+void SettingsReader::mean(std::string_view key, const Json& canonical) {
+  (*meanings_)[std::string(key)] = canonical;
+}
+
+template <class Value>
+Value SettingsReader::meant(std::string_view key, Value canonical) {
+  mean(key, canonical);
+  return canonical;
 }
 
 std::int64_t SettingsReader::integer(std::string_view key, std::int64_t fallback, std::int64_t least,
@@ -85,7 +109,7 @@ std::int64_t SettingsReader::integer(std::string_view key, std::int64_t fallback
       given.get<std::int64_t>() > most) {
     expected(key, fmt::format("a whole number from {} to {}", least, most));
   }
-  return given.get<std::int64_t>();
+  return meant(key, given.get<std::int64_t>());
 }
 
 double SettingsReader::number(std::string_view key, double fallback, double least, double most) {
@@ -93,20 +117,21 @@ double SettingsReader::number(std::string_view key, double fallback, double leas
   if (!given.is_number() || given < least || given > most) {
     expected(key, fmt::format("a number from {} to {}", least, most));
   }
+  mean(key, without_negative_zero(given.get<double>()));
   return given.get<double>();
 }
 
 bool SettingsReader::flag(std::string_view key, bool fallback) {
   const Json& given = value(key, fallback);
   if (!given.is_boolean()) expected(key, "true or false");
-  return given.get<bool>();
+  return meant(key, given.get<bool>());
 }
 
 std::string SettingsReader::text(std::string_view key, std::string_view fallback) {
   const Json& given = value(key, fallback);
-  if (given.is_number()) return given.dump();
+  if (given.is_number()) return meant(key, given.dump());
   if (!given.is_string()) expected(key, "a text");
-  return given.get<std::string>();
+  return meant(key, given.get<std::string>());
 }
 
 std::size_t SettingsReader::choice(std::string_view key, const std::vector<std::string>& choices) {
@@ -123,6 +148,7 @@ std::int64_t SettingsReader::duration_ms(std::string_view key, std::string_view 
   if (!duration || duration < parse_duration_ms(least) || duration > parse_duration_ms(most)) {
     expected(key, fmt::format("a duration from {} to {}, with a unit (ms, s, m, h, d, w)", least, most));
   }
+  mean(key, duration_text(*duration));
   return *duration;
 }
 
@@ -134,19 +160,22 @@ std::uint64_t SettingsReader::bytes(std::string_view key, std::uint64_t fallback
   if (!size || static_cast<std::uint64_t>(*size) < least) {
     expected(key, fmt::format(R"(a size such as "500MB" or "2GiB", of at least {} bytes)", least));
   }
-  return static_cast<std::uint64_t>(*size);
+  return meant(key, static_cast<std::uint64_t>(*size));
 }
 
 std::vector<std::string> SettingsReader::texts(std::string_view key,
                                                const std::vector<std::string>& fallback) {
   const Json& given = value(key, fallback);
   if (given.is_object() || !std::ranges::all_of(given, &Json::is_string)) expected(key, "a list of texts");
-  return {given.begin(), given.end()};
+  return meant(key, std::vector<std::string>(given.begin(), given.end()));
 }
 
 std::vector<double> SettingsReader::numbers(std::string_view key, const std::vector<double>& fallback) {
   const Json& given = value(key, fallback);
   if (given.is_object() || !std::ranges::all_of(given, &Json::is_number)) expected(key, "a list of numbers");
+  std::vector<double> canonical(given.begin(), given.end());
+  std::ranges::transform(canonical, canonical.begin(), without_negative_zero);
+  mean(key, canonical);
   return {given.begin(), given.end()};
 }
 

@@ -19,6 +19,8 @@ struct SettingsError : std::runtime_error {
 
 /// "500ms", "30s", "5m", "1h", "7d" or "2w" in milliseconds.
 std::optional<std::int64_t> parse_duration_ms(std::string_view text);
+/// The reverse, in the largest unit that leaves a whole number.
+std::string duration_text(std::int64_t ms);
 
 /// "; did you mean 'x'?" for a near miss, and otherwise the list of known names.
 std::string suggestion(std::string_view unknown, const std::vector<std::string>& known);
@@ -59,12 +61,20 @@ class SettingsReader {
   void finish() const;
   /// The object with every default filled in, which reads back the same.
   [[nodiscard]] const Json& resolved() const { return *resolved_; }
+  /// The same with each value in its one canonical spelling, so that "60s" and "1m" give equal objects.
+  [[nodiscard]] const Json& meanings() const { return *meanings_; }
+  /// Gives the canonical spelling of a value that the caller has read and interpreted. It must read back the
+  /// same.
+  void mean(std::string_view key, const Json& canonical);
 
  private:
   const Json& value(std::string_view key, const Json& fallback);
+  template <class Value>
+  Value meant(std::string_view key, Value canonical);
   [[noreturn]] void expected(std::string_view key, std::string_view what) const;
 
   std::unique_ptr<Json> resolved_;
+  std::unique_ptr<Json> meanings_;
   std::string path_;
   std::vector<std::string> known_;
   std::vector<std::string> fixed_;

@@ -3,7 +3,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
+#include <nlohmann/json.hpp>
 
 #include "online_models/core/settings_reader.hpp"
 #include "online_models/traffic/textbook/autoregression.hpp"
@@ -35,6 +37,7 @@ std::vector<std::int32_t> read_lags(SettingsReader& reader) {
     }
     lags.push_back(static_cast<std::int32_t>(lag));
   }
+  reader.mean("lags", lags);  // Their order is that of the stored weights, so it counts.
   return lags;
 }
 
@@ -48,18 +51,38 @@ std::optional<std::vector<Step>> read_seasons(SettingsReader& reader, Step step)
     if (seasons.back().ms < 2 * step.ms) reader.fail("seasons", fmt::format("'{}' is under two steps", text));
   }
   std::ranges::sort(seasons, {}, &Step::ms);
+  std::vector<std::string> canonical;
+  for (const Step season : seasons) {  // Of a season, only the mean length counts.
+    canonical.push_back((season.ms % kMonthMs == 0 ? Step::of_months(season.ms / kMonthMs) : season).text());
+  }
+  reader.mean("seasons", canonical);
   return seasons;
+}
+
+/// Under any name but "UTC", long steps go by the calendar and follow no drift. So there UTC's aliases equal
+/// only each other.
+std::string canonical_zone(const std::string& name, Step step) {
+  constexpr auto kAliases = std::to_array<std::string_view>(
+      {"UTC", "UCT", "Universal", "Zulu", "GMT", "GMT0", "GMT+0", "GMT-0", "Greenwich"});
+  constexpr std::string_view kArea = "Etc/";
+  const std::string_view place = std::string_view(name).substr(name.starts_with(kArea) ? kArea.size() : 0);
+  if (name == "UTC" || std::ranges::find(kAliases, place) == kAliases.end()) return name;
+  return step.known() && step.ms < Grid::kShortestLocalStepMs ? "UTC" : "Etc/UTC";
 }
 
 void read_timing(SettingsReader& reader, Settings& settings) {
   const std::string step = reader.text("step", "auto");
-  if (step != "auto") settings.step = step_from(reader, "step", step);
+  if (step != "auto") {
+    settings.step = step_from(reader, "step", step);
+    reader.mean("step", settings.step.text());
+  }
   settings.seasons = read_seasons(reader, settings.step);
 
   const std::string zone_name = reader.text("time_zone", "UTC");
   const auto zone = Zone::named(zone_name);
   if (!zone) reader.fail("time_zone", fmt::format("'{}' is not a zone such as Europe/Berlin", zone_name));
   settings.zone = *zone;
+  reader.mean("time_zone", canonical_zone(zone_name, settings.step));
 
   settings.aggregate =
       static_cast<Aggregate>(reader.choice("aggregate", {"none", "count", "sum", "mean", "max", "last"}));
@@ -97,6 +120,7 @@ Settings Settings::read(SettingsReader& reader) {
   std::ranges::sort(settings.gauge_series);
   const auto repeats = std::ranges::unique(settings.gauge_series);
   settings.gauge_series.erase(repeats.begin(), repeats.end());
+  reader.mean("gauge_series", settings.gauge_series);
   settings.gauge_limit = static_cast<std::uint32_t>(reader.integer("gauge_limit", 20, 0, kMostGaugedSeries));
   reader.fix({"method", "lags", "step", "seasons", "time_zone", "aggregate"});
   return settings;

@@ -32,14 +32,7 @@ std::optional<Step> Step::parse(std::string_view text) {
   return step.known() && step.ms <= kLongestStepMonths * kMonthMs ? std::optional(step) : std::nullopt;
 }
 
-std::string Step::text() const {
-  if (months > 0) return std::to_string(months) + "mo";
-  for (const auto& [unit_ms, unit] :
-       {std::pair{kWeekMs, "w"}, {kDayMs, "d"}, {kHourMs, "h"}, {kMinuteMs, "m"}, {kSecondMs, "s"}}) {
-    if (ms % unit_ms == 0) return std::to_string(ms / unit_ms) + unit;
-  }
-  return std::to_string(ms) + "ms";
-}
+std::string Step::text() const { return months > 0 ? std::to_string(months) + "mo" : duration_text(ms); }
 
 Grid::Grid(Step step, std::int64_t wall_ms, bool by_wall_clock)
     : step_(step), by_calendar_(step.months > 0 || by_wall_clock ? 1 : 0) {
@@ -59,7 +52,8 @@ Grid::Grid(Step step, std::int64_t wall_ms, bool by_wall_clock)
 Grid Grid::aligned(Step step, const Zone& zone) {
   constexpr std::int64_t kFirstMondayMs = 4 * kDayMs;
   // Hours and less go by UTC, where none is skipped or repeated.
-  return {step, step.ms % kWeekMs == 0 ? kFirstMondayMs : 0, !zone.is_utc() && step.ms >= 2 * kHourMs};
+  return {step, step.ms % kWeekMs == 0 ? kFirstMondayMs : 0,
+          !zone.is_utc() && step.ms >= kShortestLocalStepMs};
 }
 
 Grid Grid::through(std::int64_t ts_ms, Step step, const Zone& zone) {

@@ -31,6 +31,9 @@ struct Position {
 /// Numbers the slots of a series, from long before the year 1, so that none is negative.
 class Grid {
  public:
+  /// The slots of shorter steps start at the same moments in every zone.
+  static constexpr std::int64_t kShortestLocalStepMs = 2 * kHourMs;
+
   Grid() = default;
   /// Slots that start at round times: local midnight, Monday, the first of a month.
   static Grid aligned(Step step, const Zone& zone);
