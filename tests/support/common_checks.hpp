@@ -13,7 +13,7 @@ class CommonChecks {
   CommonChecks(const Kind& kind, Json settings)
       : kind_(kind),
         settings_(std::move(settings)),
-        events_(made_up(kind, {.seed = 5, .events = 3000})),
+        events_(make_events()),
         unbroken_(kind.make(settings_)),
         published_(learn_all(*unbroken_, events_)),
         state_(save_to_string(*unbroken_)) {}
@@ -33,6 +33,12 @@ class CommonChecks {
   }
 
  private:
+  [[nodiscard]] bool gathers() const { return settings_.value("aggregate", "none") != "none"; }
+  [[nodiscard]] std::vector<OwnedEvent> make_events() const {
+    auto events = made_up(kind_, {.seed = 5, .events = 3000});
+    if (gathers()) return as_hits(events);
+    return events;
+  }
   [[nodiscard]] std::span<const OwnedEvent> first_half() const {
     return std::span(events_).first(events_.size() / 2);
   }
@@ -81,14 +87,104 @@ class CommonChecks {
   }
 
   void no_prediction_sees_its_own_value() const {
-    if (std::isnan(events_.back().value) || published_.size() != events_.size()) return;
+    for (const std::size_t at : {events_.size() / 3, events_.size() / 2, events_.size() * 9 / 10}) {
+      INFO("event ", at);
+      std::isnan(events_[at].value) ? no_list_sees_its_own_item(at) : no_forecast_sees_its_own_value(at);
+    }
+  }
+
+  /// The first record that differs from those of the unbroken run, and its number.
+  [[nodiscard]] std::pair<Json, std::size_t> first_difference(std::span<const OwnedEvent> events) const {
+    const auto published = learn_all(*kind_.make(settings_), events);
+    const auto [different, original] = std::ranges::mismatch(published, published_);
+    REQUIRE((different != published.end() && original != published_.end()));
+    return {Json::parse(*different), different - published.begin()};
+  }
+
+  /// The number of the record that tells of an event: its own, or that of the slot that gathered it.
+  [[nodiscard]] std::size_t record_of(std::size_t at) const {
+    if (!gathers()) {
+      REQUIRE(published_.size() == events_.size());
+      return at;
+    }
+    const auto slot = std::find_if(published_.rbegin(), published_.rend(), [&](const std::string& text) {
+      const Json record = Json::parse(text);
+      return record.at(kind_.fields.key.name) == events_[at].key && record.at("ts") <= events_[at].ts_ms;
+    });
+    REQUIRE(slot != published_.rend());
+    return published_.rend() - slot - 1;
+  }
+
+  void no_forecast_sees_its_own_value(std::size_t at) const {
+    const auto check_unseen = [&](std::span<const OwnedEvent> events) {
+      const auto [record, number] = first_difference(events);
+      CHECK(number == record_of(at));
+      const Json original = Json::parse(published_[number]);
+      CHECK(record.at(kind_.fields.value.name) != original.at(kind_.fields.value.name));
+      REQUIRE(original.at("predicted").is_number());
+      for (const char* name : {"predicted", "lower", "upper"}) {
+        CHECK(record.value(name, Json()) == original.value(name, Json()));
+      }
+    };
+    OwnedEvent other = events_[at];
+    const auto [least, most] = std::ranges::minmax_element(events_, {}, &OwnedEvent::value);
+    other.value = other.value == most->value ? least->value : most->value;
+    if (settings_.value("aggregate", "none") != "count") {
+      auto changed = events_;
+      changed[at] = other;
+      check_unseen(changed);
+    }
+    if (gathers()) {
+      auto added = events_;
+      added.insert(added.begin() + static_cast<std::ptrdiff_t>(at), other);
+      check_unseen(added);
+    }
+  }
+
+  /// A play's value is its item. Whichever that is, it is scored against the list published before it.
+  void no_list_sees_its_own_item(std::size_t from) const {
+    const auto earlier_by_same_key = [&](std::size_t at) {
+      return std::find_if(events_.rend() - static_cast<std::ptrdiff_t>(at), events_.rend(),
+                          [&](const OwnedEvent& event) { return event.key == events_[at].key; });
+    };
+    std::size_t at = from;
+    while (earlier_by_same_key(at) == events_.rend()) ++at;
     auto changed = events_;
-    changed.back().value = std::ranges::find_if(events_, [&](auto& other) {
-                             return other.value != events_.back().value;
-                           })->value;
-    const auto published = learn_all(*kind_.make(settings_), changed);
-    CHECK(std::equal(published.begin(), published.end() - 1, published_.begin()));
-    CHECK(Json::parse(published.back()).at("predicted") == Json::parse(published_.back()).at("predicted"));
+    changed[at].item = "a novelty";
+    CHECK(first_difference(changed).second == record_of(at));
+
+    constexpr std::size_t kScored = 10;
+    const Json listed = Json::parse(published_[events_.rend() - earlier_by_same_key(at) - 1]).at("next");
+    std::vector<std::string> items{"a novelty", events_[at].item, events_[at / 2].item};
+    for (const Json& entry : listed) items.push_back(entry.at("item"));
+    const auto before = kind_.make(settings_);
+    learn_all(*before, std::span(events_).first(at));
+    before->reset_report();
+    for (const std::string& item : items) {
+      const auto model = before->clone();
+      changed[at].item = item;
+      learn_all(*model, {&changed[at], 1});
+      std::size_t place = 0;
+      while (place < listed.size() && listed[place].at("item") != item) ++place;
+      const double scored = reciprocal_rank(*model);
+      if (place < std::min(listed.size(), kScored)) {
+        CHECK(scored == 1.0 / static_cast<double>(place + 1));
+      } else if (listed.size() >= kScored) {
+        CHECK(scored == 0);
+      } else {  // Only the head of the scored list is published.
+        CHECK(scored <= 1.0 / static_cast<double>(listed.size() + 1));
+      }
+    }
+  }
+
+  /// Of the one play that was scored.
+  static double reciprocal_rank(const Model& model) {
+    const std::vector<Score> scores = model.report().scores;
+    const auto found = std::ranges::find_if(scores, [](const Score& score) {
+      return score.predictor == "model" && score.measure == Measure::reciprocal_rank_at_10;
+    });
+    REQUIRE((found != scores.end() && found->lifetime.count == 1));
+    return found->lifetime.sum;
   }
 
   void damaged_state_is_refused() const {

@@ -31,12 +31,26 @@ inline std::vector<OwnedEvent> made_up(const Kind& kind, const Population& popul
   return events;
 }
 
-/// Learns the events that pass `check`, and returns what was published.
+/// Turns each of a series' values into a few hits a minute apart, for gathering.
+inline std::vector<OwnedEvent> as_hits(std::span<const OwnedEvent> samples) {
+  constexpr std::int64_t kMostHits = 4;
+  std::vector<OwnedEvent> hits;
+  for (const OwnedEvent& sample : samples) {
+    for (std::int64_t hit = 0; hit <= static_cast<std::int64_t>(sample.value) % kMostHits; ++hit) {
+      hits.push_back({sample.key, sample.item, sample.value, sample.ts_ms + hit * 60'000});
+    }
+  }
+  return hits;
+}
+
+/// Learns the events that pass `check`, and returns what was published. Like the daemon, it lets the model
+/// see events before their turn.
 inline std::vector<std::string> learn_all(Model& model, std::span<const OwnedEvent> events,
                                           bool publish = true) {
   Outbox outbox(publish);
-  for (const OwnedEvent& event : events) {
-    if (!model.check(event.view())) model.learn(event.view(), outbox);
+  for (std::size_t i = 0; i < events.size(); ++i) {
+    if (i + Model::kLookAhead < events.size()) model.prefetch(events[i + Model::kLookAhead].view());
+    if (!model.check(events[i].view())) model.learn(events[i].view(), outbox);
   }
   std::vector<std::string> records;
   records.reserve(outbox.size());
