@@ -22,6 +22,12 @@ foreach(folder IN LISTS model_folders)
   cmake_path(GET folder FILENAME name)
   freshet_test(${name} FOLDERS ${folder} LIBRARIES online_models)
 endforeach()
+# Rounding depends on the compiler and its flags, so only this build is compared bit for bit.
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION MATCHES "^12\\."
+   AND CMAKE_BUILD_TYPE STREQUAL "Release" AND FRESHET_INSTRUCTION_SET
+   AND NOT FRESHET_SANITIZE AND NOT CMAKE_CXX_FLAGS)
+  target_compile_definitions(golden_tests PRIVATE FRESHET_REFERENCE_BUILD)
+endif()
 freshet_test(input FOLDERS stream/input stream/file LIBRARIES stream_input nlohmann_json::nlohmann_json)
 freshet_test(input_cases FOLDERS daemon/input LIBRARIES daemon)
 

@@ -9,7 +9,7 @@
 
 namespace freshet {
 
-std::uint32_t Kind::revision(std::string_view /*method*/) const { return 1; }
+std::uint32_t Kind::revision(std::string_view method) const { return revisions.at(std::string(method)); }
 
 const QuerySpec* Kind::query(std::string_view query_name) const {
   const auto found = std::ranges::find(queries, query_name, &QuerySpec::name);

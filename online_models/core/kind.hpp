@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <tl/expected.hpp>
 
 #include "online_models/core/model.hpp"
@@ -59,8 +60,10 @@ using EventGenerator = std::function<Event()>;
 /// Everything that the rest of the program knows about a kind of model.
 struct Kind {
   std::string name;
-  std::string default_model;  ///< The model of this kind that runs when none is configured.
-  std::vector<std::string> methods;
+  std::string default_model;         ///< The model of this kind that runs when none is configured.
+  std::vector<std::string> methods;  ///< The default first.
+  /// Of each method's code. Raise it whenever the method's outputs or stored bytes change.
+  std::map<std::string, std::uint32_t> revisions;
   EventShape fields;
   /// Reads the kind's own settings, and leaves `finish` to the caller. Throws SettingsError.
   std::unique_ptr<Model> (*create)(SettingsReader& settings);
@@ -69,7 +72,7 @@ struct Kind {
   /// Seeded events with structure to learn, for the demo, the benchmarks and the tests.
   EventGenerator (*make_up)(const Population& population);
 
-  /// Of a method's code. It rises whenever the method's arithmetic or stored layout changes.
+  /// `method` is one of `methods`.
   [[nodiscard]] std::uint32_t revision(std::string_view method) const;
   [[nodiscard]] const QuerySpec* query(std::string_view query_name) const;
   /// A model from a JSON object of the kind's own settings.
