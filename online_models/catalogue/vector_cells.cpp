@@ -1,11 +1,11 @@
 #include "online_models/catalogue/vector_cells.hpp"
 
-#include <Eigen/Core>
 #include <cmath>
 #include <cstring>
 #include <numeric>
 
 #include "online_models/core/archive.hpp"
+#include "online_models/core/simd.hpp"
 
 namespace freshet::catalogue {
 namespace {
@@ -72,9 +72,9 @@ float VectorCells::least_squared_distance(Index cell, std::span<const float> tar
 }
 
 void VectorCells::search(std::span<const float> target, const ListFilter& filter, TopK& nearest) const {
-  using Eight = Eigen::Array<float, kSigns, 1>;
-  std::vector<float> padded(width_ - 1);
-  std::ranges::copy(target, padded.begin());
+  static_assert(kSigns == kPacketSize, "entries are padded to a multiple of kSigns");
+  std::vector<float> wanted(width_ - 1);
+  std::ranges::copy(target, wanted.begin());
   std::vector<Scored> bounds;
   for (Index cell = 0; cell < kCells; ++cell) {
     if (sizes_[cell] > 0) bounds.push_back({-least_squared_distance(cell, target), cell});
@@ -85,9 +85,9 @@ void VectorCells::search(std::span<const float> target, const ListFilter& filter
     if (bound <= nearest.threshold()) break;
     const auto entries = cells_.read(cell);
     for (std::size_t at = 0; at < sizes_[cell] * width_; at += width_) {
-      Eight squares = Eight::Zero();
-      for (std::size_t k = 0; k < padded.size(); k += kSigns)
-        squares += (Eight::Map(&entries[at + 1 + k]) - Eight::Map(&padded[k])).square();
+      Packet squares = Packet::Zero();
+      for (std::size_t k = 0; k < wanted.size(); k += kPacketSize)
+        squares += (packet(&entries[at + 1 + k]) - packet(&wanted[k])).square();
       const float score = -squares.sum();
       if (score > nearest.threshold() && filter.allows(item_in(&entries[at])))
         nearest.offer(score, item_in(&entries[at]));

@@ -37,8 +37,8 @@ class VectorCells {
   void resize_cell(Index cell, Index size);
   void vacate(Place place);
 
-  std::size_t width_;   // Of an entry: the bits of the item's index, then its vector padded with zeros to
-                        // whole eights.
+  /// Floats in an entry: the bits of the item's index, then its vector padded with zeros to whole packets.
+  std::size_t width_;
   Lists<float> cells_;  // With room to spare.
   std::array<Index, kCells> sizes_{};
   Rows<Place> places_;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "online_models/core/prefetch.hpp"
 #include "online_models/core/report.hpp"
 #include "online_models/sequence/sequence_model.hpp"
 
@@ -19,7 +20,7 @@ class Accuracy {
   /// Call it before `model` learns the play, for a listener who has been offered a list.
   void score(Index listener, Index song, const sequence::SequenceModel& model);
   void prefetch(Index listener) const {
-    if (listener < offers_.size()) __builtin_prefetch(&offers_.read(listener));
+    if (listener < offers_.size()) prefetch_line(&offers_.read(listener));
   }
   void forget(Index listener) { offers_.clear(listener); }
 

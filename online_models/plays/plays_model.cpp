@@ -1,6 +1,7 @@
 #include "online_models/plays/plays_model.hpp"
 
 #include "online_models/core/archive.hpp"
+#include "online_models/core/eviction.hpp"
 #include "online_models/core/outbox.hpp"
 #include "online_models/plays/song_lists.hpp"
 
@@ -79,34 +80,27 @@ void PlaysModel::take_descriptions(const Model& other) {
   evict();
 }
 
-void PlaysModel::erase_listener(Index listener) {
+void PlaysModel::drop_listener(Index listener) {
   listeners_.erase(listener);
   sequence_.forget_listener(listener);
   accuracy_.forget(listener);
 }
 
-void PlaysModel::erase_song(Index song) {
+void PlaysModel::drop_song(Index song) {
   catalogue_.item_evicted(song);
   songs_.erase(song);
   sequence_.forget_item(song);
 }
 
 void PlaysModel::evict() {
-  const auto idle_since = [](IdTable& table) {
-    return table.size() == 0 ? UINT64_MAX : table.least_recent().stamp;
-  };
-  while (memory_bytes() > memory_limit() && listeners_.size() + songs_.size() > 0) {
-    if (idle_since(listeners_) <= idle_since(songs_)) {
-      erase_listener(listeners_.least_recent().index);
-    } else {
-      erase_song(songs_.least_recent().index);
-    }
-    ++evictions_;
-  }
+  evictions_ +=
+      evict_least_recent(*this, std::array{&listeners_, &songs_}, [&](const IdTable& table, Index index) {
+        &table == &listeners_ ? drop_listener(index) : drop_song(index);
+      });
 }
 
 void PlaysModel::forget(std::string_view key) {
-  if (const auto listener = listeners_.find(key)) erase_listener(*listener);
+  if (const auto listener = listeners_.find(key)) drop_listener(*listener);
 }
 
 Report PlaysModel::report() const {

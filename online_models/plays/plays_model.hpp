@@ -39,8 +39,8 @@ class PlaysModel final : public Model, public patterns::PatternHolder<std::strin
  private:
   void offer_next_songs(Index listener);
   void publish(const Event& event, Outbox& outbox) const;
-  void erase_listener(Index listener);
-  void erase_song(Index song);
+  void drop_listener(Index listener);
+  void drop_song(Index song);
   void evict();
 
   std::size_t publish_top_;

@@ -1,24 +1,12 @@
 #pragma once
 
-#include <Eigen/Core>
 #include <bit>
 #include <span>
 
 #include "online_models/core/random.hpp"
+#include "online_models/core/simd.hpp"
 
 namespace freshet::ratings {
-
-/// Parameters are worked on eight at a time, which is one AVX register. A vector is padded with zeros.
-constexpr std::size_t kLaneWidth = 8;
-using Lane = Eigen::Array<float, kLaneWidth, 1>;
-
-constexpr std::size_t lanes_for(std::size_t count) { return (count + kLaneWidth - 1) / kLaneWidth; }
-inline Eigen::Map<Lane> lane(float* values, std::size_t number = 0) {
-  return Eigen::Map<Lane>(values + number * kLaneWidth);
-}
-inline Eigen::Map<const Lane> lane(const float* values, std::size_t number = 0) {
-  return Eigen::Map<const Lane>(values + number * kLaneWidth);
-}
 
 /// The natural logarithm of a positive number to within 0.06, which a float's bits give for free.
 inline float rough_log(float value) {

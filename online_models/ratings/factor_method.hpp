@@ -36,15 +36,15 @@ class FactorMethod : public Method {
 
  protected:
   /// `name` is a literal.
-  FactorMethod(std::string_view name, std::size_t factors, std::size_t user_lanes, std::size_t item_lanes)
-      : users(user_lanes), items(item_lanes), name_(name), factors_(factors) {}
+  FactorMethod(std::string_view name, std::size_t factors, std::size_t user_packets, std::size_t item_packets)
+      : users(user_packets), items(item_packets), name_(name), factors_(factors) {}
 
-  [[nodiscard]] std::size_t lanes() const { return lanes_for(factors_); }
+  [[nodiscard]] std::size_t packets() const { return packets_for(factors_); }
   Random& random() { return random_; }
 
   [[nodiscard]] float affinity(const float* tastes, const float* traits) const {
-    Lane products = lane(tastes) * lane(traits);
-    for (std::size_t k = 1; k < lanes(); ++k) products += lane(tastes, k) * lane(traits, k);
+    Packet products = packet(tastes) * packet(traits);
+    for (std::size_t k = 1; k < packets(); ++k) products += packet(tastes, k) * packet(traits, k);
     return products.sum();
   }
 

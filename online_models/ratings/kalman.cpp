@@ -9,7 +9,7 @@ using ItemLevels = Reading::ItemLevels;
 constexpr float kDayS = 86'400;
 
 /// Prior variances, in the order of each head's Level.
-constexpr std::array<float, kLaneWidth> kUserPriors{0.12F, 0.03F, 0.04F, 0.16F, 0.01F};
+constexpr std::array<float, kPacketSize> kUserPriors{0.12F, 0.03F, 0.04F, 0.16F, 0.01F};
 constexpr std::array<float, 2> kItemPriors{0.22F, 0.02F};
 /// Each later taste is expected to matter less, so that the first settle quickly.
 constexpr float kFirstTastePrior = 0.16F;
@@ -60,22 +60,23 @@ struct Kalman::Spread {
   ItemLevels item_gained;
   UserLevels user_levels;
   ItemLevels item_levels;
-  std::array<Lane, lanes_for(kMostFactors)> tastes;
-  std::array<Lane, lanes_for(kMostFactors)> traits;
+  std::array<Packet, packets_for(kMostFactors)> tastes;
+  std::array<Packet, packets_for(kMostFactors)> traits;
   float variance;
 };
 
 Kalman::Kalman(std::size_t factors)
-    : FactorMethod(kName, factors, lanes_for(factors) * (1 + kLaneWidth),
-                   lanes_for(factors) * (1 + kLaneWidth)) {
+    : FactorMethod(kName, factors, packets_for(factors) * (1 + kPacketSize),
+                   packets_for(factors) * (1 + kPacketSize)) {
   KalmanUser& user = users.blank();
   KalmanItem& item = items.blank();
-  for (int k = 0; k < KalmanUser::kLevels; ++k) user.levels.covariance[k * (kLaneWidth + 1)] = kUserPriors[k];
+  for (int k = 0; k < KalmanUser::kLevels; ++k)
+    user.levels.covariance[k * (kPacketSize + 1)] = kUserPriors[k];
   for (int k = 0; k < KalmanItem::kLevels; ++k)
     item.levels.covariance[k * (KalmanItem::kLevels + 1)] = kItemPriors[k];
   float taste_prior = kFirstTastePrior;
   for (std::size_t k = 0; k < factors; ++k) {
-    const std::size_t diagonal = covariance_at(k / kLaneWidth) + k % kLaneWidth * (kLaneWidth + 1);
+    const std::size_t diagonal = covariance_at(k / kPacketSize) + k % kPacketSize * (kPacketSize + 1);
     tail_of(user)[diagonal] = taste_prior;
     tail_of(item)[diagonal] = kTraitPrior;
     taste_prior *= kTastePriorRatio;
@@ -88,14 +89,14 @@ inline Reading Kalman::read(const KalmanUser& user, const KalmanItem& item, std:
   const float item_gap_s = item.record.seconds_until(ts_ms);
   // One vector of exponentials costs less than two single ones.
   constexpr float kLongestFade = 14;  // Stops short of denormal numbers, which are slow.
-  const Lane gaps{user_gap_s, user_gap_s, user_gap_s, user_gap_s, item_gap_s, item_gap_s, 0, 0};
-  const Lane rates{1 / kSittingS, 1 / kMomentS, 1 / kMinuteS, 1 / kDayS, 1 / kBuzzS, 1 / kDayS, 0, 0};
-  const Lane fades = (-(gaps * rates).min(kLongestFade)).exp();
+  const Packet gaps{user_gap_s, user_gap_s, user_gap_s, user_gap_s, item_gap_s, item_gap_s, 0, 0};
+  const Packet rates{1 / kSittingS, 1 / kMomentS, 1 / kMinuteS, 1 / kDayS, 1 / kBuzzS, 1 / kDayS, 0, 0};
+  const Packet fades = (-(gaps * rates).min(kLongestFade)).exp();
 
   Reading reading;
-  reading.user_kept = Lane{1, fades[0], fades[1], 1, 1, 1, 1, 1};
+  reading.user_kept = Packet{1, fades[0], fades[1], 1, 1, 1, 1, 1};
   reading.item_kept = ItemLevels{1, fades[4]};
-  reading.user_levels = reading.user_kept * lane(user.levels.mean.data());
+  reading.user_levels = reading.user_kept * packet(user.levels.mean.data());
   reading.item_levels = reading.item_kept * ItemLevels::Map(item.levels.mean.data());
   reading.user_gap_s = user_gap_s;
   reading.item_gap_s = item_gap_s;
@@ -131,10 +132,10 @@ inline void Kalman::find_spread(const KalmanUser& user, const KalmanItem& item, 
   spread.item_gained = gained(kItemPriors, reading.item_kept, kItemDriftPerS * reading.item_gap_s);
   spread.user_levels = spread_of(user.levels, reading.user_kept, spread.user_gained, user_slopes);
   spread.item_levels = spread_of(item.levels, reading.item_kept, spread.item_gained, item_slopes);
-  Lane variances = spread.user_levels * user_slopes;
-  for (std::size_t k = 0; k < lanes(); ++k) {
-    const Lane tastes = lane(tail_of(user), k);
-    const Lane traits = lane(tail_of(item), k);
+  Packet variances = spread.user_levels * user_slopes;
+  for (std::size_t k = 0; k < packets(); ++k) {
+    const Packet tastes = packet(tail_of(user), k);
+    const Packet traits = packet(tail_of(item), k);
     spread.tastes[k] = times_covariance(tail_of(user) + covariance_at(k), traits);
     spread.traits[k] = times_covariance(tail_of(item) + covariance_at(k), tastes);
     variances += spread.tastes[k] * traits + spread.traits[k] * tastes;
@@ -144,12 +145,12 @@ inline void Kalman::find_spread(const KalmanUser& user, const KalmanItem& item, 
 
 inline bool Kalman::move_means(KalmanUser& user, KalmanItem& item, const Spread& spread, float error) const {
   const float step = error / spread.variance;
-  Lane squares = (lane(user.levels.mean.data()) += step * spread.user_levels).square();
+  Packet squares = (packet(user.levels.mean.data()) += step * spread.user_levels).square();
   const float item_squares =
       (ItemLevels::Map(item.levels.mean.data()) += step * spread.item_levels).square().sum();
-  for (std::size_t k = 0; k < lanes(); ++k) {
-    squares += (lane(tail_of(user), k) += step * spread.tastes[k]).square();
-    squares += (lane(tail_of(item), k) += step * spread.traits[k]).square();
+  for (std::size_t k = 0; k < packets(); ++k) {
+    squares += (packet(tail_of(user), k) += step * spread.tastes[k]).square();
+    squares += (packet(tail_of(item), k) += step * spread.traits[k]).square();
   }
   return spread.variance > 0 && is_sane(squares.sum() + item_squares);
 }
@@ -158,13 +159,13 @@ inline void Kalman::narrow_covariances(KalmanUser& user, KalmanItem& item, const
                                        const Spread& spread) const {
   // Scaling both sides of an outer product alike keeps a covariance exactly symmetric.
   const float scale = 1 / std::sqrt(spread.variance);
-  advance<kLaneWidth, KalmanUser::kLevels>(user.levels, reading.user_kept, spread.user_gained,
-                                           scale * spread.user_levels);
+  advance<kPacketSize, KalmanUser::kLevels>(user.levels, reading.user_kept, spread.user_gained,
+                                            scale * spread.user_levels);
   advance<KalmanItem::kLevels, KalmanItem::kLevels>(item.levels, reading.item_kept, spread.item_gained,
                                                     scale * spread.item_levels);
-  for (std::size_t k = 0; k < lanes(); ++k) {
-    subtract_outer_square<kLaneWidth>(tail_of(user) + covariance_at(k), scale * spread.tastes[k]);
-    subtract_outer_square<kLaneWidth>(tail_of(item) + covariance_at(k), scale * spread.traits[k]);
+  for (std::size_t k = 0; k < packets(); ++k) {
+    subtract_outer_square<kPacketSize>(tail_of(user) + covariance_at(k), scale * spread.tastes[k]);
+    subtract_outer_square<kPacketSize>(tail_of(item) + covariance_at(k), scale * spread.traits[k]);
   }
 }
 
@@ -193,7 +194,7 @@ inline void Kalman::narrow_covariances(KalmanUser& user, KalmanItem& item, const
   const float predicted = reading.score + correction_.predict(features);
   const Outcome outcome{encounter.ts_ms, score, score - reading.score, score - predicted};
 
-  lane(user.levels.mean.data()) = reading.user_levels;
+  packet(user.levels.mean.data()) = reading.user_levels;
   ItemLevels::Map(item.levels.mean.data()) = reading.item_levels;
   // Votes hold the user's level, and whatever it is later is taken off, so that early misjudgments heal.
   neighbours_.add(user.latest, encounter.item, score, outcome.final_error + user.level(), random());

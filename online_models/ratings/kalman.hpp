@@ -39,9 +39,9 @@ class Kalman final : public FactorMethod<KalmanUser, KalmanItem, PackedRows> {
   bool move_means(KalmanUser& user, KalmanItem& item, const Spread& spread, float error) const;
   void narrow_covariances(KalmanUser& user, KalmanItem& item, const Reading& reading,
                           const Spread& spread) const;
-  /// Where the covariance of a lane of factors lies in a tail, in floats.
+  /// Where the covariance of a packet of factors lies in a tail, in floats.
   [[nodiscard]] std::size_t covariance_at(std::size_t number) const {
-    return (lanes() + number * kLaneWidth) * kLaneWidth;
+    return (packets() + number * kPacketSize) * kPacketSize;
   }
 
   Neighbours neighbours_;

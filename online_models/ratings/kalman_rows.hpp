@@ -29,11 +29,11 @@ struct Record {
   }
 };
 
-/// In the tail: the means of the factors, then an 8 × 8 covariance for each lane of them.
+/// In the tail: the means of the factors, then an 8 × 8 covariance for each packet of them.
 struct KalmanUser {
   enum Level : int { kBias, kSittingMood, kMomentMood, kConformity, kPopularityTaste, kLevels };
 
-  Belief<kLaneWidth, kLevels> levels;
+  Belief<kPacketSize, kLevels> levels;
   Record record;
   float noise_sum = 0;  ///< Of the squared errors, each times the share that was put down to noise.
   float last_score = 0;
@@ -58,12 +58,12 @@ struct KalmanItem {
   std::array<float, 4> unused{};
 };
 
-static_assert(sizeof(KalmanUser) % sizeof(Lane) == 0 && sizeof(KalmanItem) % sizeof(Lane) == 0,
-              "no lane of a tail straddles two cache lines");
+static_assert(sizeof(KalmanUser) % sizeof(Packet) == 0 && sizeof(KalmanItem) % sizeof(Packet) == 0,
+              "no packet of a tail straddles two cache lines");
 
 /// The core's view of an encounter, with the passing of time applied.
 struct Reading {
-  using UserLevels = Lane;
+  using UserLevels = Packet;
   using ItemLevels = Eigen::Array2f;
 
   UserLevels user_kept;  ///< The share of each level that has outlasted the time since the last rating.

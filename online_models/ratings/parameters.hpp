@@ -58,12 +58,12 @@ class PackedRows {
   Lists<std::byte> rows_;
 };
 
-/// A row for each user or item: a Head, then as many lanes as the settings call for.
+/// A row for each user or item: a Head, then as many packets as the settings call for.
 template <class Head, class Table>
 class Parameters : private Table {
  public:
-  explicit Parameters(std::size_t lanes)
-      : Table(sizeof(Head) + lanes * sizeof(Lane)), blank_(sizeof(Head) + lanes * sizeof(Lane)) {
+  explicit Parameters(std::size_t packets)
+      : Table(sizeof(Head) + packets * sizeof(Packet)), blank_(sizeof(Head) + packets * sizeof(Packet)) {
     new (blank_.data()) Head{};
   }
 
@@ -85,10 +85,9 @@ class Parameters : private Table {
   }
 
   void prefetch(Index row) const {
-    constexpr std::size_t kLineBytes = 64;
     const auto* bytes = reinterpret_cast<const std::byte*>(&read(row));
-    for (std::size_t offset = 0; offset < blank_.size(); offset += kLineBytes) prefetch_line(bytes + offset);
-    prefetch_line(bytes + blank_.size() - 1);
+    prefetch_bytes(bytes, blank_.size());
+    prefetch_line(bytes + blank_.size() - 1);  // A row need not start where a line does.
   }
 
  private:

@@ -1,6 +1,7 @@
 #include "online_models/ratings/rating_model.hpp"
 
 #include "online_models/core/archive.hpp"
+#include "online_models/core/eviction.hpp"
 #include "online_models/core/outbox.hpp"
 #include "online_models/ratings/least_squares.hpp"
 
@@ -87,7 +88,7 @@ void RatingModel::learn(const Event& event, Outbox& outbox) {
   }
   if (refiles(total.count, events_)) state_.vector_cells.set(item, state_.method->item_vector(item));
   if (outbox.wanted()) publish(event, user, predicted, outbox);
-  evict_to_limit();
+  evict();
 }
 
 void RatingModel::learn_order(const Encounter& encounter) {
@@ -147,28 +148,22 @@ void RatingModel::drop_item(Index item) {
   state_.items.erase(item);
 }
 
-void RatingModel::evict_to_limit() {
-  IdTable& users = state_.users;
-  IdTable& items = state_.items;
-  while (memory_bytes() > memory_limit() && users.size() + items.size() > 0) {
-    if (items.size() == 0 || (users.size() > 0 && users.least_recent().stamp <= items.least_recent().stamp)) {
-      drop_user(static_cast<Index>(users.least_recent().index));
-    } else {
-      drop_item(static_cast<Index>(items.least_recent().index));
-    }
-    ++counters_.evictions;
-  }
+void RatingModel::evict() {
+  counters_.evictions += evict_least_recent(*this, std::array{&state_.users, &state_.items},
+                                            [&](const IdTable& table, Index index) {
+                                              &table == &state_.users ? drop_user(index) : drop_item(index);
+                                            });
 }
 
 std::optional<Refusal> RatingModel::apply(const Command& command) {
   auto refusal = state_.catalogue.apply(command, state_.items, memory_limit());
-  if (!refusal) evict_to_limit();
+  if (!refusal) evict();
   return refusal;
 }
 
 void RatingModel::take_descriptions(const Model& other) {
   state_.catalogue.take(dynamic_cast<const RatingModel&>(other).state_.catalogue, state_.items);
-  evict_to_limit();
+  evict();
 }
 
 void RatingModel::forget(std::string_view key) {

@@ -42,7 +42,7 @@ class RatingModel final : public Model {
   void publish(const Event& event, Index user, double predicted, Outbox& outbox);
   void drop_user(Index user);
   void drop_item(Index item);
-  void evict_to_limit();
+  void evict();
 
   State state_;
   std::uint64_t events_ = 0;

@@ -11,11 +11,11 @@ inline bool Sgd::descend(SgdHead& user, SgdHead& item, Step step) const {
   user.bias += step.user_pace * rates_.bias_rate * (step.error - bias_penalty * user.bias);
   item.bias += step.item_pace * rates_.bias_rate * (step.error - bias_penalty * item.bias);
   const float penalty = step.penalised * rates_.factor_penalty;
-  Lane squares = Lane::Zero();
-  for (std::size_t k = 0; k < lanes(); ++k) {
-    auto taste = lane(tail_of(user), k);
-    auto traits = lane(tail_of(item), k);
-    const Lane old_taste = taste;
+  Packet squares = Packet::Zero();
+  for (std::size_t k = 0; k < packets(); ++k) {
+    auto taste = packet(tail_of(user), k);
+    auto traits = packet(tail_of(item), k);
+    const Packet old_taste = taste;
     taste += step.user_pace * rates_.factor_rate * (step.error * traits - penalty * taste);
     traits += step.item_pace * rates_.factor_rate * (step.error * old_taste - penalty * traits);
     squares += taste.square() + traits.square();

@@ -16,7 +16,7 @@ class Sgd final : public GradientMethod<SgdHead, SgdHead> {
   static constexpr std::string_view kName = "sgd";
 
   Sgd(std::size_t factors, Rates rates)
-      : GradientMethod(kName, factors, lanes_for(factors), lanes_for(factors)), rates_(rates) {}
+      : GradientMethod(kName, factors, packets_for(factors), packets_for(factors)), rates_(rates) {}
 
   [[nodiscard]] std::unique_ptr<Method> clone() const override { return std::make_unique<Sgd>(*this); }
   [[nodiscard]] Estimate predict(const Encounter& encounter) const override;

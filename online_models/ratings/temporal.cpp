@@ -17,14 +17,15 @@ constexpr float kReadyToMoveUp = 0.1F;
 double day_of(std::int64_t ts_ms) { return static_cast<double>(ts_ms) / kDayMs; }
 std::int32_t period_of(double day, double days) { return static_cast<std::int32_t>(std::floor(day / days)); }
 
-Lane knot_weights(const TemporalUser& user, double day) {
-  if (user.knots == 0) return Lane::Zero();
+Packet knot_weights(const TemporalUser& user, double day) {
+  if (user.knots == 0) return Packet::Zero();
   constexpr float kLongestFade = 30;
-  constexpr std::array<float, 2 * kLaneWidth> kOnesThenZeros{1, 1, 1, 1, 1, 1, 1, 1};
-  const Lane present = lane(&kOnesThenZeros[kLaneWidth - user.knots]);
+  constexpr std::array<float, 2 * kPacketSize> kOnesThenZeros{1, 1, 1, 1, 1, 1, 1, 1};
+  const Packet present = packet(&kOnesThenZeros[kPacketSize - user.knots]);
   // Absent knots are put further off than any date, and the nearest is put at zero lest all underflow.
-  const Lane distances = (lane(user.knot_days.data()) - static_cast<float>(day)).abs() + 1e8F * (1 - present);
-  const Lane weights =
+  const Packet distances =
+      (packet(user.knot_days.data()) - static_cast<float>(day)).abs() + 1e8F * (1 - present);
+  const Packet weights =
       present * (-(kKnotFadePerDay * (distances - distances.minCoeff())).min(kLongestFade)).exp();
   return weights / weights.sum();
 }
@@ -32,8 +33,8 @@ Lane knot_weights(const TemporalUser& user, double day) {
 /// Adds a knot each time that count^0.25 passes a whole number. It starts on the curve as that stands.
 void place_knot(TemporalUser& user, double day) {
   const std::uint64_t squared = std::uint64_t{user.knots} * user.knots;
-  if (user.knots == kLaneWidth || user.count < squared * squared) return;
-  user.knot_biases[user.knots] = (knot_weights(user, day) * lane(user.knot_biases.data())).sum();
+  if (user.knots == kPacketSize || user.count < squared * squared) return;
+  user.knot_biases[user.knots] = (knot_weights(user, day) * packet(user.knot_biases.data())).sum();
   user.knot_days[user.knots++] = static_cast<float>(day);
 }
 
@@ -42,7 +43,7 @@ void place_knot(TemporalUser& user, double day) {
 /// What each term's parameter is multiplied by at some time: zero if the term is off, or of another period.
 struct Temporal::Moment {
   double day;
-  Lane knots;
+  Packet knots;
   float bin;
   float weekday;
   float drift;
@@ -63,7 +64,7 @@ struct Temporal::Moment {
 };
 
 Temporal::Temporal(std::size_t factors, Rates rates, TermRates term_rates)
-    : GradientMethod(kName, factors, 3 * lanes_for(factors), lanes_for(factors)),
+    : GradientMethod(kName, factors, 3 * packets_for(factors), packets_for(factors)),
       rates_(rates),
       term_rates_(term_rates) {}
 
@@ -77,7 +78,7 @@ inline Temporal::Moment Temporal::moment_of(const TemporalUser& user, const Temp
       user.count == 0 ? 0 : std::clamp(day - user.mean_day, -kLongestDriftDays, kLongestDriftDays));
   const float deviation = std::copysign(std::pow(std::abs(days_on), kDriftPower), days_on);
   return {.day = day,
-          .knots = uses(Term::user_spline) ? knot_weights(user, day) : Lane::Zero(),
+          .knots = uses(Term::user_spline) ? knot_weights(user, day) : Packet::Zero(),
           .bin = when(Term::item_bins, period_of(day, kBinDays) == item.bin ? 1 : 0),
           .weekday = when(Term::item_weekdays, 1),
           .drift = when(Term::user_drift, deviation),
@@ -90,16 +91,17 @@ inline Temporal::Moment Temporal::moment_of(const TemporalUser& user, const Temp
           .day_of_week = static_cast<std::size_t>((date % 7 + 7) % 7)};
 }
 
-inline Lane Temporal::tastes_at(const TemporalUser& user, const Moment& moment, std::size_t number) const {
+inline Packet Temporal::tastes_at(const TemporalUser& user, const Moment& moment, std::size_t number) const {
   const float* tail = tail_of(user);
-  return lane(tail, number) + moment.factor_drift * lane(tail, lanes() + number) +
-         moment.factors_today * lane(tail, 2 * lanes() + number);
+  return packet(tail, number) + moment.factor_drift * packet(tail, packets() + number) +
+         moment.factors_today * packet(tail, 2 * packets() + number);
 }
 
 inline float Temporal::evaluate(const TemporalUser& user, const TemporalItem& item,
                                 const Moment& moment) const {
-  Lane products = moment.knots * lane(user.knot_biases.data());
-  for (std::size_t k = 0; k < lanes(); ++k) products += tastes_at(user, moment, k) * lane(tail_of(item), k);
+  Packet products = moment.knots * packet(user.knot_biases.data());
+  for (std::size_t k = 0; k < packets(); ++k)
+    products += tastes_at(user, moment, k) * packet(tail_of(item), k);
   return user.bias + moment.drift * user.drift + moment.today * user.day_bias +
          moment.item_level(item) * moment.user_scale(user) + moment.stage * item.stage_biases[user.stage] +
          products.sum();
@@ -131,26 +133,26 @@ bool Temporal::descend(TemporalUser& user, TemporalItem& item, const Moment& mom
   move(item.weekday_biases[moment.day_of_week], item_rate * relative_rate(item_weekdays),
        moment.weekday * scale);
   move(item.stage_biases[user.stage], item_rate * relative_rate(experience), moment.stage);
-  auto knots = lane(user.knot_biases.data());
+  auto knots = packet(user.knot_biases.data());
   knots += user_rate * relative_rate(user_spline) * moment.knots * (step.error - bias_penalty * knots);
 
   const float penalty = step.penalised * rates_.factor_penalty;
-  Lane lane_squares = knots.square();
-  const auto move_lane = [&](Eigen::Map<Lane> parameters, float rate, const Lane& slopes) {
+  Packet packet_squares = knots.square();
+  const auto move_packet = [&](Eigen::Map<Packet> parameters, float rate, const Packet& slopes) {
     parameters += rate * (step.error * slopes - penalty * parameters);
-    lane_squares += parameters.square();
+    packet_squares += parameters.square();
   };
   const float taste_rate = step.user_pace * rates_.factor_rate;
-  for (std::size_t k = 0; k < lanes(); ++k) {
-    const Lane traits = lane(tail_of(item), k);
-    move_lane(lane(tail_of(item), k), step.item_pace * rates_.factor_rate, tastes_at(user, moment, k));
-    move_lane(lane(tail_of(user), k), taste_rate, traits);
-    move_lane(lane(tail_of(user), lanes() + k), taste_rate * relative_rate(factor_drift),
-              moment.factor_drift * traits);
-    move_lane(lane(tail_of(user), 2 * lanes() + k), day_pace * rates_.factor_rate * relative_rate(factor_day),
-              moment.factors_today * traits);
+  for (std::size_t k = 0; k < packets(); ++k) {
+    const Packet traits = packet(tail_of(item), k);
+    move_packet(packet(tail_of(item), k), step.item_pace * rates_.factor_rate, tastes_at(user, moment, k));
+    move_packet(packet(tail_of(user), k), taste_rate, traits);
+    move_packet(packet(tail_of(user), packets() + k), taste_rate * relative_rate(factor_drift),
+                moment.factor_drift * traits);
+    move_packet(packet(tail_of(user), 2 * packets() + k),
+                day_pace * rates_.factor_rate * relative_rate(factor_day), moment.factors_today * traits);
   }
-  return is_sane(squares + lane_squares.sum());
+  return is_sane(squares + packet_squares.sum());
 }
 
 /// Starts a later day or bin from zero. A late rating leaves the current ones alone.
@@ -160,7 +162,7 @@ void Temporal::begin_periods(TemporalUser& user, TemporalItem& item, std::int64_
     user.day = date;
     user.day_bias = user.day_scale = 0;
     user.day_pace = {};
-    for (std::size_t k = 0; k < lanes(); ++k) lane(tail_of(user), 2 * lanes() + k).setZero();
+    for (std::size_t k = 0; k < packets(); ++k) packet(tail_of(user), 2 * packets() + k).setZero();
   }
   if (const std::int32_t bin = period_of(day, kBinDays); bin > item.bin) {
     item.bin = bin;

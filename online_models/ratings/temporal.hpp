@@ -42,8 +42,8 @@ struct TemporalUser {
   float day_bias = 0;
   float scale = 0;
   float day_scale = 0;
-  std::array<float, kLaneWidth> knot_biases{};
-  std::array<float, kLaneWidth> knot_days{};
+  std::array<float, kPacketSize> knot_biases{};
+  std::array<float, kPacketSize> knot_days{};
   double mean_day = 0;
   std::int32_t day =
       std::numeric_limits<std::int32_t>::min();  ///< The one that the values for a day belong to.
@@ -92,7 +92,7 @@ class Temporal final : public GradientMethod<TemporalUser, TemporalItem> {
   [[nodiscard]] bool uses(Term term) const { return relative_rate(term) > 0; }
   [[nodiscard]] Moment moment_of(const TemporalUser& user, const TemporalItem& item,
                                  std::int64_t ts_ms) const;
-  [[nodiscard]] Lane tastes_at(const TemporalUser& user, const Moment& moment, std::size_t number) const;
+  [[nodiscard]] Packet tastes_at(const TemporalUser& user, const Moment& moment, std::size_t number) const;
   [[nodiscard]] float evaluate(const TemporalUser& user, const TemporalItem& item,
                                const Moment& moment) const;
   /// Returns whether the parameters are still sane.

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cstring>
 
+#include "online_models/core/prefetch.hpp"
+
 namespace freshet::sequence {
 namespace {
 
@@ -38,8 +40,8 @@ class Gatherer {
     add_nearest();
     add_suggestions();
     for (std::size_t place = 0; place < size_; ++place) {
-      prefetch_whole(items_.facts(out_.items[place]));
-      prefetch_whole(embedding_.entry(out_.items[place]));
+      prefetch_object(items_.facts(out_.items[place]));
+      prefetch_object(embedding_.entry(out_.items[place]));
     }
     drop_unfit();
     add_popular();
@@ -152,9 +154,9 @@ class Gatherer {
   float describe_items() {
     auto& features = out_.features;
     auto& scores = out_.embedding_log_shares;
-    const std::size_t last_lanes = padded(size_) - kLanes;
-    for (auto& column : std::span(features).subspan(kListedFeatures)) lanes(&column[last_lanes]) = 0;
-    lanes(&scores[last_lanes]) = kNoScore;
+    const std::size_t last_packet = padded(size_) - kPacketSize;
+    for (auto& column : std::span(features).subspan(kListedFeatures)) packet(&column[last_packet]) = 0;
+    packet(&scores[last_packet]) = kNoScore;
 
     const Vector position = embedding_.position(context_);
     const Vector last_exit =
@@ -175,11 +177,11 @@ class Gatherer {
     const float log_total = softmax(scores.data(), size_, shares.data());
     const float catalogue = static_cast<float>(items_.size());
     const float usual_popularity = std::log(items_.total_popularity() / catalogue);
-    for (std::size_t first = 0; first < size_; first += kLanes) {
-      const auto column = [&](std::size_t name) { return lanes(&features[name][first]); };
-      lanes(&scores[first]) -= log_total;
+    for (std::size_t first = 0; first < size_; first += kPacketSize) {
+      const auto column = [&](std::size_t name) { return packet(&features[name][first]); };
+      packet(&scores[first]) -= log_total;
       column(feature::embedding_log_share) =
-          (lanes(&scores[first]).max(kLeastLogShare) - kUsualLogShare) * kNarrowLogScale;
+          (packet(&scores[first]).max(kLeastLogShare) - kUsualLogShare) * kNarrowLogScale;
       column(feature::distance) = column(feature::distance).sqrt() - kUsualDistance;
       column(feature::distance_from_last) = column(feature::distance_from_last).sqrt() - kUsualDistance;
       column(feature::popularity) = (column(feature::popularity) - usual_popularity) * kNarrowLogScale;

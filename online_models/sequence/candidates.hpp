@@ -60,7 +60,7 @@ enum : std::size_t {
 }  // namespace circumstance
 
 /// The items worth scoring in one context: about a hundred, whatever the size of the catalogue.
-/// About 30 kB, meant for the stack. Columns are padded to whole lanes.
+/// About 30 kB, meant for the stack. Columns are padded to whole packets.
 struct Candidates {
   /// Popular items make up this many, so that a list can be filled after an item that is new.
   static constexpr std::size_t kFewest = Items::kChartLength;
@@ -75,8 +75,8 @@ struct Candidates {
     return std::find(items.begin(), items.begin() + size, item) - items.begin();
   }
 
-  alignas(Lanes) std::array<Column, feature::count> features;
-  alignas(Lanes) Column embedding_log_shares;  ///< ln P by the embedding, given that a candidate comes next.
+  alignas(Packet) std::array<Column, feature::count> features;
+  alignas(Packet) Column embedding_log_shares;  ///< ln P by the embedding, given that a candidate comes next.
   std::array<Index, kMost> items;
   std::array<float, circumstance::count> circumstances;
   std::size_t size;

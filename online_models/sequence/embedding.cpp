@@ -1,6 +1,7 @@
 #include "online_models/sequence/embedding.hpp"
 
 #include "online_models/core/archive.hpp"
+#include "online_models/core/prefetch.hpp"
 
 namespace freshet::sequence {
 
@@ -32,7 +33,7 @@ Vector Embedding::position(const Context& context) const {
 void Embedding::gradient(const Context& context, std::span<const Index> compared, Gradient& result) const {
   const Vector from = position(context);
   std::array<float, padded(kMostNegatives + 1)> shares;
-  lanes(&shares[padded(compared.size()) - kLanes]) = kNoScore;
+  packet(&shares[padded(compared.size()) - kPacketSize]) = kNoScore;
   for (std::size_t i = 0; i < compared.size(); ++i) {
     result.entries[i] = Vector::Map(entry(compared[i]).data()) - from;
     shares[i] = -result.entries[i].squaredNorm();
@@ -74,13 +75,13 @@ void Embedding::learn(const Context& context, Index item, const Items& items, Ra
   std::array<Index, kMostNegatives + 1> chosen;
   chosen[0] = item;
   for (const ItemRef earlier : context.history().first(context_length(context))) {
-    prefetch_whole(exit(earlier.index));
-    prefetch_whole(entry(earlier.index));
-    prefetch_whole(squared_gradients_.read(earlier.index));
+    prefetch_object(exit(earlier.index));
+    prefetch_object(entry(earlier.index));
+    prefetch_object(squared_gradients_.read(earlier.index));
   }
   const std::span negatives = std::span(chosen).subspan(1, settings_.negatives);
   const std::span compared = std::span(chosen).first(1 + items.draw(negatives, settings_.popularity, random));
-  for (const Index other : compared) prefetch_whole(entry(other));
+  for (const Index other : compared) prefetch_object(entry(other));
 
   Gradient slope;
   gradient(context, compared, slope);
@@ -94,8 +95,8 @@ void Embedding::learn(const Context& context, Index item, const Items& items, Ra
     mover_count += slope.entries[i].squaredNorm() > negligible * negligible ? 1 : 0;
   }
   for (const std::size_t i : std::span(movers).first(mover_count)) {
-    prefetch_whole(exit(compared[i]));
-    prefetch_whole(squared_gradients_.read(compared[i]));
+    prefetch_object(exit(compared[i]));
+    prefetch_object(squared_gradients_.read(compared[i]));
   }
   for (const std::size_t i : std::span(movers).first(mover_count)) {
     const Index moved = compared[i];

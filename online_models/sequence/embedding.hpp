@@ -1,8 +1,8 @@
 #pragma once
 
 #include "online_models/sequence/context.hpp"
-#include "online_models/sequence/lanes.hpp"
 #include "online_models/sequence/settings.hpp"
+#include "online_models/sequence/softmax.hpp"
 
 namespace freshet::sequence {
 

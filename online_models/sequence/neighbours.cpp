@@ -1,7 +1,8 @@
 #include "online_models/sequence/neighbours.hpp"
 
 #include "online_models/core/archive.hpp"
-#include "online_models/sequence/lanes.hpp"
+#include "online_models/core/prefetch.hpp"
+#include "online_models/core/simd.hpp"
 
 namespace freshet::sequence {
 namespace {
@@ -54,11 +55,11 @@ void Neighbours::clear_row(Index row) {
 }
 
 void Neighbours::prefetch(const Context& context, Index item) const {
-  prefetch_whole(successors(context));
-  for (const ItemRef earlier : within_reach(context)) prefetch_whole(companions(earlier.index));
-  prefetch_whole(companions(item));
-  prefetch_whole(successors_.read(row_of(item)));
-  prefetch_whole(nearest_.read(row_of(item)));
+  prefetch_object(successors(context));
+  for (const ItemRef earlier : within_reach(context)) prefetch_object(companions(earlier.index));
+  prefetch_object(companions(item));
+  prefetch_object(successors_.read(row_of(item)));
+  prefetch_object(nearest_.read(row_of(item)));
 }
 
 void Neighbours::learn(const Context& context, ItemRef item) {

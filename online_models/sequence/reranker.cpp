@@ -8,9 +8,9 @@
 namespace freshet::sequence {
 namespace {
 
-/// As many hidden units as fit in the vector registers at once, each for a lane's worth of candidates.
+/// As many hidden units as fit in the vector registers at once, each for a packet's worth of candidates.
 constexpr std::size_t kUnitsAtOnce = 8;
-using Activations = std::array<Lanes, kUnitsAtOnce>;
+using Activations = std::array<Packet, kUnitsAtOnce>;
 
 [[gnu::always_inline]] inline Activations activate(const Reranker::Weights& weights, const float* biases,
                                                    const Candidates& candidates, std::size_t first_place,
@@ -19,34 +19,34 @@ using Activations = std::array<Lanes, kUnitsAtOnce>;
 #pragma GCC unroll 8
   for (std::size_t unit = 0; unit < kUnitsAtOnce; ++unit) sums[unit] = biases[first_unit + unit];
   for (std::size_t name = 0; name < feature::count; ++name) {
-    const Lanes values = lanes(&candidates.features[name][first_place]);
+    const Packet values = packet(&candidates.features[name][first_place]);
 #pragma GCC unroll 8
     for (std::size_t unit = 0; unit < kUnitsAtOnce; ++unit)
       sums[unit] += values * weights.hidden_by_feature[name][first_unit + unit];
   }
 #pragma GCC unroll 8
-  for (Lanes& sum : sums) sum = sum.max(0);
+  for (Packet& sum : sums) sum = sum.max(0);
   return sums;
 }
 
-/// The products of each of `columns` with `weights`, summed within lanes.
+/// The products of each of `columns` with `weights`, summed a packet at a time.
 [[gnu::always_inline]] inline Activations weigh(const std::array<Candidates::Column, kUnitsAtOnce>& columns,
                                                 const Candidates::Column& weights, std::size_t count) {
   Activations sums;
 #pragma GCC unroll 8
-  for (Lanes& sum : sums) sum = 0;
-  for (std::size_t first = 0; first < count; first += kLanes) {
+  for (Packet& sum : sums) sum = 0;
+  for (std::size_t first = 0; first < count; first += kPacketSize) {
 #pragma GCC unroll 8
     for (std::size_t unit = 0; unit < kUnitsAtOnce; ++unit)
-      sums[unit] += lanes(&columns[unit][first]) * lanes(&weights[first]);
+      sums[unit] += packet(&columns[unit][first]) * packet(&weights[first]);
   }
   return sums;
 }
 
 float dot(const Candidates::Column& left, const Candidates::Column& right, std::size_t count) {
-  Lanes sums = Lanes::Zero();
-  for (std::size_t first = 0; first < count; first += kLanes)
-    sums += lanes(&left[first]) * lanes(&right[first]);
+  Packet sums = Packet::Zero();
+  for (std::size_t first = 0; first < count; first += kPacketSize)
+    sums += packet(&left[first]) * packet(&right[first]);
   return sums.sum();
 }
 
@@ -77,11 +77,11 @@ Reranker::Hidden Reranker::hidden_biases(const Candidates& candidates) const {
 
 void Reranker::predict(const Candidates& candidates, Outcomes& outcomes) const {
   const Hidden biases = hidden_biases(candidates);
-  for (std::size_t first = 0; first < candidates.size; first += kLanes) {
-    Lanes scores = lanes(&candidates.embedding_log_shares[first]);
+  for (std::size_t first = 0; first < candidates.size; first += kPacketSize) {
+    Packet scores = packet(&candidates.embedding_log_shares[first]);
     if (corrects_) {
       for (std::size_t name = 0; name < feature::count; ++name)
-        scores += weights_.linear[name] * lanes(&candidates.features[name][first]);
+        scores += weights_.linear[name] * packet(&candidates.features[name][first]);
       for (std::size_t first_unit = 0; first_unit < kHiddenUnits; first_unit += kUnitsAtOnce) {
         const Activations active = activate(weights_, biases.data(), candidates, first, first_unit);
 #pragma GCC unroll 8
@@ -89,7 +89,7 @@ void Reranker::predict(const Candidates& candidates, Outcomes& outcomes) const {
           scores += weights_.output[first_unit + unit] * active[unit];
       }
     }
-    lanes(&outcomes.scores[first]) = scores;
+    packet(&outcomes.scores[first]) = scores;
   }
   const std::size_t other = candidates.size;
   std::fill(outcomes.scores.begin() + other, outcomes.scores.begin() + padded(other + 1), kNoScore);
@@ -118,18 +118,18 @@ Reranker::Weights Reranker::gradient(const Candidates& candidates, const Outcome
   const Hidden biases = hidden_biases(candidates);
   for (std::size_t first_unit = 0; first_unit < kHiddenUnits; first_unit += kUnitsAtOnce) {
     // The errors of the candidates that excite each unit.
-    alignas(Lanes) std::array<Candidates::Column, kUnitsAtOnce> passed;
+    alignas(Packet) std::array<Candidates::Column, kUnitsAtOnce> passed;
     Activations by_output;
     Activations by_bias;
-    by_output.fill(Lanes::Zero());
-    by_bias.fill(Lanes::Zero());
-    for (std::size_t first = 0; first < size; first += kLanes) {
+    by_output.fill(Packet::Zero());
+    by_bias.fill(Packet::Zero());
+    for (std::size_t first = 0; first < size; first += kPacketSize) {
       const Activations active = activate(weights_, biases.data(), candidates, first, first_unit);
       for (std::size_t unit = 0; unit < kUnitsAtOnce; ++unit) {
         constexpr float kSteep = 1e30F;  // Turns an activation into 0 or 1 without a branch.
-        lanes(&passed[unit][first]) = lanes(&errors[first]) * (active[unit] * kSteep).min(1);
-        by_output[unit] += lanes(&errors[first]) * active[unit];
-        by_bias[unit] += lanes(&passed[unit][first]);
+        packet(&passed[unit][first]) = packet(&errors[first]) * (active[unit] * kSteep).min(1);
+        by_output[unit] += packet(&errors[first]) * active[unit];
+        by_bias[unit] += packet(&passed[unit][first]);
       }
     }
     for (std::size_t name = 0; name < feature::count; ++name) {

@@ -6,8 +6,8 @@ namespace freshet::sequence {
 
 /// A distribution over the candidates and one more outcome, "any other item", whose place is the last.
 struct Outcomes {
-  alignas(Lanes) Candidates::Column scores;  ///< ln P, plus `log_total`.
-  alignas(Lanes) Candidates::Column probabilities;
+  alignas(Packet) Candidates::Column scores;  ///< ln P, plus `log_total`.
+  alignas(Packet) Candidates::Column probabilities;
   float log_total;
 };
 

@@ -1,6 +1,7 @@
 #include "online_models/sequence/sequence_model.hpp"
 
 #include "online_models/core/archive.hpp"
+#include "online_models/core/prefetch.hpp"
 
 namespace freshet::sequence {
 namespace {
@@ -8,12 +9,12 @@ namespace {
 /// A score that at least `count` of the padded `scores` reach, and few more: the best of each of 16 groups
 /// are found without branches, and the worst of the best `count` of those will do.
 float qualifying_score(const Candidates::Column& scores, std::size_t size, std::size_t count) {
-  constexpr std::size_t kGroups = 2 * kLanes;
+  constexpr std::size_t kGroups = 2 * kPacketSize;
   if (count > kGroups || size < kGroups) return kNoScore;
   std::array<float, kGroups> leaders;
   std::copy_n(scores.begin(), kGroups, leaders.begin());
-  for (std::size_t first = kGroups; first + kLanes <= size; first += kLanes)
-    lanes(&leaders[first % kGroups]) = lanes(&leaders[first % kGroups]).max(lanes(&scores[first]));
+  for (std::size_t first = kGroups; first + kPacketSize <= size; first += kPacketSize)
+    packet(&leaders[first % kGroups]) = packet(&leaders[first % kGroups]).max(packet(&scores[first]));
   float qualifying = kNoScore;
   for (const float leader : leaders) {
     std::uint32_t as_good = 0;
@@ -45,11 +46,11 @@ void normalise(std::vector<float>& scores, float log_mass) {
   scores.resize(padded(size), kNoScore);
   const float peak = highest(scores.data(), size);
   double sum = 0;
-  for (std::size_t first = 0; first < size; first += kLanes)
-    sum += share_of(lanes(&scores[first]) - peak).sum();
+  for (std::size_t first = 0; first < size; first += kPacketSize)
+    sum += share_of(packet(&scores[first]) - peak).sum();
   const auto shift = static_cast<float>(log_mass - std::log(sum));
-  for (std::size_t first = 0; first < size && peak != kNoScore; first += kLanes)
-    lanes(&scores[first]) = lanes(&scores[first]) - peak + shift;
+  for (std::size_t first = 0; first < size && peak != kNoScore; first += kPacketSize)
+    packet(&scores[first]) = packet(&scores[first]) - peak + shift;
   scores.resize(size);
 }
 
@@ -175,7 +176,7 @@ void SequenceModel::learn(Index listener, Index item, std::int64_t ts_ms, const 
 }
 
 void SequenceModel::prefetch_listener(Index listener) const {
-  if (listener < listeners_.size()) prefetch_whole(listeners_.read(listener));
+  if (listener < listeners_.size()) prefetch_object(listeners_.read(listener));
 }
 
 void SequenceModel::forget_listener(Index listener) {

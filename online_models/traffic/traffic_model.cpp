@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "online_models/core/eviction.hpp"
 #include "online_models/core/outbox.hpp"
 #include "online_models/traffic/record.hpp"
 
@@ -172,10 +173,10 @@ void TrafficModel::take_descriptions(const Model& other) {
 }
 
 void TrafficModel::forget(std::string_view key) {
-  if (const auto index = ids_.find(key)) remove(*index);
+  if (const auto index = ids_.find(key)) drop_series(*index);
 }
 
-void TrafficModel::remove(Index index) {
+void TrafficModel::drop_series(Index index) {
   if (gathers()) {
     gatherer_.remove(index);
   } else {
@@ -186,9 +187,8 @@ void TrafficModel::remove(Index index) {
 }
 
 void TrafficModel::evict() {
-  for (; memory_bytes() > memory_limit() && ids_.size() > 0; ++evictions_) {
-    remove(static_cast<Index>(ids_.least_recent().index));
-  }
+  evictions_ += evict_least_recent(*this, std::array{&ids_},
+                                   [&](const IdTable& /*table*/, Index index) { drop_series(index); });
 }
 
 std::vector<double> TrafficModel::latest(std::string_view key, std::size_t length) const {

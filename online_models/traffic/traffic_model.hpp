@@ -48,7 +48,7 @@ class TrafficModel final : public Model, public patterns::PatternHolder<double> 
   void learn_sample(Index index, const Event& event, Outbox& outbox);
   void learn_closed(Index index, Gatherer::Closed closed, Outbox& outbox);
   void add_gauges(Index index, Report& report) const;
-  void remove(Index index);
+  void drop_series(Index index);
   bool publish_if_cut_short(Index index, Gatherer::Closed closed, Outbox& outbox) const;
   void evict();
 
