@@ -48,6 +48,17 @@ struct NamedFeatures {
   float log_neighbour_weight;
 };
 
+/// All weights have the same prior, so these bring each feature's usual range to about 1.
+constexpr float kLogCountScale = 0.33F;   // The log of a count is about 3.
+constexpr float kLogGapScale = 0.1F;      // That of a gap in seconds is about 10.
+constexpr float kLogRatioScale = 0.5F;    // That of a ratio of counts, or of a sum of votes, is about 2.
+constexpr float kBiasProductScale = 2;    // Two biases, each below 1.
+constexpr float kNoiseProductScale = 3;   // A user's noise lies near the usual.
+constexpr float kMeanErrorScale = 3;      // Errors mostly cancel in a mean.
+constexpr float kCautiousVotesScale = 2;  // Makes up for the shrinking below.
+/// The cautious mean of the neighbours' votes is shrunk as if this many more had voted 0.
+constexpr float kCautiousPriorVotes = 5;
+
 /// The newest value's share in each moving mean.
 constexpr float kUserRecentShare = 0.3F;
 constexpr float kItemRecentShare = 0.1F;
@@ -95,31 +106,31 @@ Correction::Features features_of(const KalmanUser& user, const KalmanItem& item,
       .affinity = reading.affinity,
       .score_squared = score * score,
       .signed_score_squared = score * std::abs(score),
-      .generosity_by_quality = 2 * (level + reading.user_levels[kMomentMood]) * quality,
+      .generosity_by_quality = kBiasProductScale * (level + reading.user_levels[kMomentMood]) * quality,
       .user_newness = 1 / (1 + user.record.count),
       .item_newness = item_newness,
-      .log_user_count = 0.33F * reading.log_user_count,
-      .log_item_count = 0.33F * reading.log_item_count,
-      .log_user_gap = 0.1F * reading.log_user_gap,
-      .log_item_gap = 0.1F * reading.log_item_gap,
+      .log_user_count = kLogCountScale * reading.log_user_count,
+      .log_item_count = kLogCountScale * reading.log_item_count,
+      .log_user_gap = kLogGapScale * reading.log_user_gap,
+      .log_item_gap = kLogGapScale * reading.log_item_gap,
       .user_bias_on_new_item = user_bias * item_newness,
       .user_noise = extra_noise,
-      .user_noise_by_quality = 3 * extra_noise * quality,
+      .user_noise_by_quality = kNoiseProductScale * extra_noise * quality,
       .user_pull = user_known * (user.record.mean - score),
       .user_recent_pull = user_known * (user.record.recent_mean - score),
       .repeater_pull = user.repeat_rate * (user.record.recent_mean - score),
       .last_minute_pull = user_known * reading.user_minute * (user.last_score - score),
-      .user_recent_error = 3 * user.recent_error,
-      .user_day_error = 3 * user.day_error,
-      .unusual_popularity = 0.5F * user_known * (reading.log_item_count - user.usual_popularity),
+      .user_recent_error = kMeanErrorScale * user.recent_error,
+      .user_day_error = kMeanErrorScale * user.day_error,
+      .unusual_popularity = kLogRatioScale * user_known * (reading.log_item_count - user.usual_popularity),
       .usual_quality = user.usual_quality,
       .item_pull = item_known * (item.record.mean - score),
       .item_recent_pull = item_known * (item.record.recent_mean - score),
       .item_day_error = reading.item_day * item.record.last_error,
       .neighbour_residual = residuals * per_vote,
-      .cautious_neighbour_residual = 2 * residuals / (5 + votes.weight),
+      .cautious_neighbour_residual = kCautiousVotesScale * residuals / (kCautiousPriorVotes + votes.weight),
       .neighbour_pull = (votes.score - votes.weight * score) * per_vote,
-      .log_neighbour_weight = 0.5F * rough_log(1 + votes.weight),
+      .log_neighbour_weight = kLogRatioScale * rough_log(1 + votes.weight),
   });
 }
 

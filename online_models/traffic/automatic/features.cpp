@@ -1,15 +1,69 @@
 #include "online_models/traffic/automatic/features.hpp"
 
+#include <cstddef>
+#include <cstring>
+
 #include "online_models/traffic/settings.hpp"
 
 namespace freshet::traffic {
 namespace {
 
-template <std::size_t N, class... Values>
-void set_features(std::span<float, N> features, Values... values) {
-  static_assert(sizeof...(values) == N);
-  std::size_t next = 0;
-  ((features[next++] = static_cast<float>(values)), ...);
+/// Worked out as a double, and kept as a float.
+struct Feature {
+  Feature(double exact) : value(static_cast<float>(exact)) {}  // NOLINT(google-explicit-constructor)
+  float value;
+};
+
+/// For any horizon. Levels are measured from the base. "Short", "long" and "hour" are the seasons, read at
+/// the target's time in them; a "departure" is how the newest levels lay against a season.
+struct FarFeatures {
+  // Each a forecast in itself, in the order of SimpleForecast.
+  Feature newest;
+  Feature slow_median;
+  Feature short_usual;
+  Feature short_last;
+  Feature short_last_with_drift;
+  Feature long_usual;
+  Feature long_last;
+  // What only a regression can use.
+  Feature slow_mean;
+  Feature short_before_last;
+  Feature short_usual_smoothed;
+  Feature short_departure;
+  Feature short_recent_departure;
+  Feature short_recent_departure_by_growth;
+  Feature long_departure;
+  Feature long_recent_departure;
+  Feature hour_usual;
+};
+static_assert(offsetof(FarFeatures, long_last) == kLongLast * sizeof(float) &&
+              offsetof(FarFeatures, slow_mean) == kSimpleForecasts * sizeof(float));
+
+/// What the next slot's regression has besides. Lag 1 is the newest level.
+struct NextSlotFeatures {
+  Feature lag_2;
+  Feature lag_3;
+  Feature lag_4;
+  Feature lag_5;
+  Feature quick_median;
+  // The newest move in parts, because a small move, a leap and a plunge do not last equally long.
+  Feature small_move;
+  Feature leap;
+  Feature mean_change;
+  Feature surprise;
+  Feature short_previous_departure;
+  Feature short_departure_from_last;
+  Feature short_recent_departure_from_last;
+  Feature long_departure_from_last;
+  Feature long_usual_smoothed;
+  Feature hour_last;
+  Feature hour_departure;
+};
+
+template <std::size_t N, class Named>
+void set_features(std::span<float, N> features, const Named& named) {
+  static_assert(sizeof named == N * sizeof(float));
+  std::memcpy(features.data(), &named, sizeof named);
 }
 
 /// Moving at a bounded pace, an estimate settles at the median.
@@ -41,9 +95,11 @@ void Past::enter(std::int64_t wall_slot, std::span<SeasonBin> bins) {
 }
 
 void Past::learn(Position position, double level, std::span<SeasonBin> bins) {
+  // The newest level's share in each mean: they span about 3, 20 and 50 slots.
   constexpr double kQuickGain = 0.3;
   constexpr double kSlowGain = 0.05;
   constexpr double kSpreadGain = 0.02;
+  // The longest step of each median, in mean changes and in mean distances, so that an outlier says little.
   constexpr double kQuickPace = 0.25;
   constexpr double kSlowPace = 0.03;
   if (count_++ == 0) origin_ = level;
@@ -96,12 +152,25 @@ void Past::far_features(Position target, std::span<const SeasonBin> bins,
   const bool grows = known && usual_then > 0 && usual_now > 0;
   const double growth = grows ? (usual_then - usual_now) / (usual_then + usual_now) : 0;
 
-  set_features(features, lags_[0] - quick_mean_, slow_median_ - quick_mean_, in_short.usual, in_short.last,
-               in_short.last + drift, in_long.usual, in_long.last, slow_mean_ - quick_mean_,
-               in_short.before_last, known ? season.usual_around(place, bins) - quick_mean_ : 0,
-               off_short.from_usual, off_short.lately_from_usual, growth * off_short.lately_from_usual,
-               off_long.from_usual, off_long.lately_from_usual,
-               from_base(seasons_[kHour], target, bins).usual);
+  set_features(features,
+               FarFeatures{
+                   .newest = lags_[0] - quick_mean_,
+                   .slow_median = slow_median_ - quick_mean_,
+                   .short_usual = in_short.usual,
+                   .short_last = in_short.last,
+                   .short_last_with_drift = in_short.last + drift,
+                   .long_usual = in_long.usual,
+                   .long_last = in_long.last,
+                   .slow_mean = slow_mean_ - quick_mean_,
+                   .short_before_last = in_short.before_last,
+                   .short_usual_smoothed = known ? season.usual_around(place, bins) - quick_mean_ : 0,
+                   .short_departure = off_short.from_usual,
+                   .short_recent_departure = off_short.lately_from_usual,
+                   .short_recent_departure_by_growth = growth * off_short.lately_from_usual,
+                   .long_departure = off_long.from_usual,
+                   .long_recent_departure = off_long.lately_from_usual,
+                   .hour_usual = from_base(seasons_[kHour], target, bins).usual,
+               });
 }
 
 void Past::near_features(Position target, std::span<const SeasonBin> bins, double surprise,
@@ -110,15 +179,27 @@ void Past::near_features(Position target, std::span<const SeasonBin> bins, doubl
   const Season& longer = seasons_[kLong];
   const bool known = from_base(longer, target, bins).visits > 0;
   const Season::Departure& off_short = seasons_[kShort].departure();
-  // In parts, because a small move, a leap and a plunge do not last equally long.
   const double move = lags_[0] - quick_mean_;
-  set_features(features.last<kNearFeatures - kFarFeatures>(), lags_[1] - quick_mean_, lags_[2] - quick_mean_,
-               lags_[3] - quick_mean_, lags_[4] - quick_mean_, quick_median_ - quick_mean_,
-               std::clamp(move, -mean_change_, mean_change_), std::max(move - mean_change_, 0.0),
-               mean_change_, surprise, off_short.from_usual_before, off_short.from_last,
-               off_short.lately_from_last, longer.departure().from_last,
-               known ? longer.usual_around(longer.place_of(target.wall_slot), bins) - quick_mean_ : 0,
-               from_base(seasons_[kHour], target, bins).last, seasons_[kHour].departure().from_usual);
+  const NextSlotFeatures named{
+      .lag_2 = lags_[1] - quick_mean_,
+      .lag_3 = lags_[2] - quick_mean_,
+      .lag_4 = lags_[3] - quick_mean_,
+      .lag_5 = lags_[4] - quick_mean_,
+      .quick_median = quick_median_ - quick_mean_,
+      .small_move = std::clamp(move, -mean_change_, mean_change_),
+      .leap = std::max(move - mean_change_, 0.0),
+      .mean_change = mean_change_,
+      .surprise = surprise,
+      .short_previous_departure = off_short.from_usual_before,
+      .short_departure_from_last = off_short.from_last,
+      .short_recent_departure_from_last = off_short.lately_from_last,
+      .long_departure_from_last = longer.departure().from_last,
+      .long_usual_smoothed =
+          known ? longer.usual_around(longer.place_of(target.wall_slot), bins) - quick_mean_ : 0,
+      .hour_last = from_base(seasons_[kHour], target, bins).last,
+      .hour_departure = seasons_[kHour].departure().from_usual,
+  };
+  set_features(features.last<kNearFeatures - kFarFeatures>(), named);
 }
 
 }  // namespace freshet::traffic
