@@ -8,7 +8,7 @@
 namespace freshet::catalogue {
 namespace {
 
-/// So many vectors are scanned in well under a millisecond.
+/// Up to this many vectors are scanned in well under a millisecond.
 constexpr std::size_t kMostScanned = 10'000;
 constexpr std::size_t kSpareCandidates = 50;
 

@@ -44,7 +44,7 @@ void subtract_outer_square(float* covariance, const Eigen::Array<float, N, 1>& x
 inline bool is_sane(float sum_of_squares) { return sum_of_squares < 1e4F; }
 
 /// Moves a new item's vector off zero, where it would have no gradient. The noise is uniform.
-inline void scatter(std::span<float> vector, float deviation, Random& random) {
+inline void perturb(std::span<float> vector, float deviation, Random& random) {
   const float width = deviation * std::sqrt(12.0F);
   for (float& value : vector) value += width * static_cast<float>(random.uniform() - 0.5);
 }

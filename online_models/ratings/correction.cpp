@@ -9,10 +9,11 @@ namespace {
 using FeatureVector = Eigen::Array<float, Correction::kFeatures, 1>;
 
 constexpr float kWeightPrior = 0.01F;
-/// The share of the way back to the prior that a weight's variance goes with each lesson, on average.
+/// The share of the way back to the prior that a weight's variance goes with each example, on average.
 constexpr float kWeightDrift = 3e-6F;
-/// So few weights soon settle, and an ever thinner sample of later ratings keeps them current.
-constexpr std::uint64_t kLessonsPerSlowdown = 80'000;
+/// The few weights soon settle, so learning thins out: it takes one example in 1 + examples / this, down
+/// to one in kLongestInterval.
+constexpr std::uint64_t kExamplesPerSlowdown = 80'000;
 constexpr std::uint64_t kLongestInterval = 16;
 
 }  // namespace
@@ -26,23 +27,23 @@ Correction::Correction() {
 }
 
 [[gnu::flatten]] bool Correction::learn(const Features& features, float error, float noise) {
-  ++lessons_;
-  // Scrambled, so that no regular pattern in the stream always escapes.
-  if (Random(lessons_).below(std::min(1 + lessons_ / kLessonsPerSlowdown, kLongestInterval)) != 0)
+  ++examples_;
+  // The sample is random, since taking every nth rating could miss a periodic part of the stream.
+  if (Random(examples_).below(std::min(1 + examples_ / kExamplesPerSlowdown, kLongestInterval)) != 0)
     return true;
   const FeatureVector input = FeatureVector::Map(features.data());
-  const FeatureVector spread = times_covariance(covariance_.data(), input);
-  const float precision = 1 / (noise + (spread * input).sum());
+  const FeatureVector cross = times_covariance(covariance_.data(), input);
+  const float precision = 1 / (noise + (cross * input).sum());
   auto weights = FeatureVector::Map(weights_.data());
-  weights += spread * (error * precision);
-  subtract_outer_square<kFeatures>(covariance_.data(), spread * std::sqrt(precision));
-  float& variance = covariance_[lessons_ % kFeatures * (kFeatures + 1)];
+  weights += cross * (error * precision);
+  subtract_outer_square<kFeatures>(covariance_.data(), cross * std::sqrt(precision));
+  float& variance = covariance_[examples_ % kFeatures * (kFeatures + 1)];
   variance += kFeatures * kWeightDrift * (kWeightPrior - variance);
   if (precision > 0 && is_sane(weights.square().sum())) return true;
   *this = Correction();
   return false;
 }
 
-void Correction::transfer(Archive& archive) { archive(weights_, covariance_, lessons_); }
+void Correction::transfer(Archive& archive) { archive(weights_, covariance_, examples_); }
 
 }  // namespace freshet::ratings

@@ -27,7 +27,7 @@ class Correction {
  private:
   alignas(32) Features weights_{};
   alignas(32) std::array<float, std::size_t{kFeatures} * kFeatures> covariance_{};
-  std::uint64_t lessons_ = 0;
+  std::uint64_t examples_ = 0;
 };
 
 }  // namespace freshet::ratings

@@ -49,15 +49,15 @@ class FactorMethod : public Method {
   }
 
   /// Called after an item's first rating, so that the noise is not in that prediction.
-  void scatter_item(Index item, float deviation) {
-    scatter({tail_of(items.write(item)), factors_}, deviation, random_);
+  void perturb_item(Index item, float deviation) {
+    perturb({tail_of(items.write(item)), factors_}, deviation, random_);
   }
 
   /// Starts the user and the item afresh unless their parameters are `sane`.
-  Lesson conclude(const Encounter& encounter, float predicted, bool sane) {
+  Update conclude(const Interaction& interaction, float predicted, bool sane) {
     if (!sane) [[unlikely]] {
-      reset_user(encounter.user);
-      reset_item(encounter.item);
+      reset_user(interaction.user);
+      reset_item(interaction.item);
     }
     return {predicted, !sane};
   }

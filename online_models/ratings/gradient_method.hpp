@@ -15,7 +15,7 @@ struct Rates {
 };
 
 /// AdaGrad with one sum of squared errors for all of a user's or an item's parameters.
-class Pace {
+class AdaGrad {
  public:
   [[nodiscard]] bool fresh() const { return squared_errors_ == kFirstSum; }
 
@@ -27,7 +27,7 @@ class Pace {
   }
   /// The same for a changed rating, which is no further evidence. Its two errors are taken to be equal and
   /// opposite.
-  [[nodiscard]] float for_revision(float change) const {
+  [[nodiscard]] float for_change(float change) const {
     return 1 / std::sqrt(std::max(squared_errors_, kFirstSum + change * change / 4));
   }
 
@@ -40,14 +40,15 @@ class Pace {
 };
 
 /// How far one rating moves the parameters.
-struct Step {
+struct GradientStep {
   float error;
-  float user_pace;
-  float item_pace;
+  float user_step_size;
+  float item_step_size;
   float penalised;  ///< 1, or 0 for a changed rating, whose penalty was paid the first time.
 };
 
-/// What `sgd` and `temporal` share: one gradient step per rating, on heads that have a `bias` and a `pace`.
+/// What `sgd` and `temporal` share: one gradient step per rating, on heads that have a `bias` and a
+/// `adagrad`.
 template <class User, class Item>
 class GradientMethod : public FactorMethod<User, Item, DirectRows> {
  public:
@@ -58,18 +59,18 @@ class GradientMethod : public FactorMethod<User, Item, DirectRows> {
     adopt_side(fit.users, this->users);
     adopt_side(fit.items, this->items);
     // An item fitted to exactly zero would otherwise stay there.
-    for (Index item = 0; item < fit.items.size(); ++item) this->scatter_item(item, kFirstDeviation / 10);
+    for (Index item = 0; item < fit.items.size(); ++item) this->perturb_item(item, kFirstDeviation / 10);
   }
 
  protected:
   static constexpr float kFirstDeviation = 0.035F;
 
-  static Step first_step(User& user, Item& item, float error) {
-    return {error, user.pace.after(error), item.pace.after(error), 1};
+  static GradientStep first_step(User& user, Item& item, float error) {
+    return {error, user.adagrad.after(error), item.adagrad.after(error), 1};
   }
   /// The gradient for the new rating less that for the old is the gradient for an error of `change`.
-  static Step revising_step(const User& user, const Item& item, float change) {
-    return {change, user.pace.for_revision(change), item.pace.for_revision(change), 0};
+  static GradientStep step_for_change(const User& user, const Item& item, float change) {
+    return {change, user.adagrad.for_change(change), item.adagrad.for_change(change), 0};
   }
 
  private:
@@ -78,10 +79,10 @@ class GradientMethod : public FactorMethod<User, Item, DirectRows> {
   static void adopt_side(const Factorisation::Side& side, Parameters<Head, DirectRows>& parameters) {
     for (Index index = 0; index < side.size(); ++index) {
       if (side.ratings_of(index).empty()) continue;
-      const Pace pace = parameters.read(index).pace;
+      const AdaGrad adagrad = parameters.read(index).adagrad;
       parameters.reset(index);
       Head& head = parameters.write(index);
-      head.pace = pace;
+      head.adagrad = adagrad;
       head.bias = side.bias(index);
       std::ranges::copy(side.vector(index), tail_of(head));
     }

@@ -55,7 +55,7 @@ void advance(Belief<N, Count>& belief, const Eigen::Array<float, N, 1>& kept,
 }  // namespace
 
 /// P·h for each block of parameters, with h the score's gradient, and the variance that they add up to.
-struct Kalman::Spread {
+struct Kalman::CrossCovariance {
   UserLevels user_gained;
   ItemLevels item_gained;
   UserLevels user_levels;
@@ -85,8 +85,8 @@ Kalman::Kalman(std::size_t factors)
 
 inline Reading Kalman::read(const KalmanUser& user, const KalmanItem& item, std::int64_t ts_ms) const {
   using enum KalmanUser::Level;
-  const float user_gap_s = user.record.seconds_until(ts_ms);
-  const float item_gap_s = item.record.seconds_until(ts_ms);
+  const float user_gap_s = user.stats.seconds_until(ts_ms);
+  const float item_gap_s = item.stats.seconds_until(ts_ms);
   // One vector of exponentials costs less than two single ones.
   constexpr float kLongestFade = 14;  // Stops short of denormal numbers, which are slow.
   const Packet gaps{user_gap_s, user_gap_s, user_gap_s, user_gap_s, item_gap_s, item_gap_s, 0, 0};
@@ -102,15 +102,15 @@ inline Reading Kalman::read(const KalmanUser& user, const KalmanItem& item, std:
   reading.item_gap_s = item_gap_s;
   reading.log_user_gap = rough_log(1 + user_gap_s);
   reading.log_item_gap = rough_log(1 + item_gap_s);
-  reading.log_user_count = rough_log(1 + user.record.count);
-  reading.log_item_count = rough_log(1 + item.record.count);
+  reading.log_user_count = rough_log(1 + user.stats.count);
+  reading.log_item_count = rough_log(1 + item.stats.count);
   reading.user_minute = fades[2];
   reading.user_day = fades[3];
   reading.item_day = fades[5];
   reading.popularity = reading.log_item_count - usual_log_count_;
   reading.affinity = affinity(tail_of(user), tail_of(item));
   reading.noise =
-      (kNoisePriorRatings * kUsualNoise + user.noise_sum) / (kNoisePriorRatings + user.record.count);
+      (kNoisePriorRatings * kUsualNoise + user.noise_sum) / (kNoisePriorRatings + user.stats.count);
   const UserLevels& own = reading.user_levels;
   reading.score = own[kBias] + own[kSittingMood] + own[kMomentMood] +
                   (1 + own[kConformity]) * reading.item_levels[KalmanItem::kBias] +
@@ -119,108 +119,111 @@ inline Reading Kalman::read(const KalmanUser& user, const KalmanItem& item, std:
   return reading;
 }
 
-inline void Kalman::find_spread(const KalmanUser& user, const KalmanItem& item, const Reading& reading,
-                                Spread& spread) const {
+inline void Kalman::find_cross_covariance(const KalmanUser& user, const KalmanItem& item,
+                                          const Reading& reading, CrossCovariance& cross) const {
   const UserLevels user_slopes{1, 1, 1, reading.item_levels[KalmanItem::kBias], reading.popularity, 0, 0, 0};
   const ItemLevels item_slopes{1 + reading.user_levels[KalmanUser::kConformity], 1};
-  const auto spread_of = []<int N, int Count>(const Belief<N, Count>& belief, const auto& kept,
-                                              const auto& gain, const auto& slopes) {
+  const auto cross_of = []<int N, int Count>(const Belief<N, Count>& belief, const auto& kept,
+                                             const auto& gain, const auto& slopes) {
     return (kept * times_covariance<N, Count>(belief.covariance.data(), kept * slopes) + gain * slopes)
         .eval();
   };
-  spread.user_gained = gained(kUserPriors, reading.user_kept, kUserDriftPerS * reading.user_gap_s);
-  spread.item_gained = gained(kItemPriors, reading.item_kept, kItemDriftPerS * reading.item_gap_s);
-  spread.user_levels = spread_of(user.levels, reading.user_kept, spread.user_gained, user_slopes);
-  spread.item_levels = spread_of(item.levels, reading.item_kept, spread.item_gained, item_slopes);
-  Packet variances = spread.user_levels * user_slopes;
+  cross.user_gained = gained(kUserPriors, reading.user_kept, kUserDriftPerS * reading.user_gap_s);
+  cross.item_gained = gained(kItemPriors, reading.item_kept, kItemDriftPerS * reading.item_gap_s);
+  cross.user_levels = cross_of(user.levels, reading.user_kept, cross.user_gained, user_slopes);
+  cross.item_levels = cross_of(item.levels, reading.item_kept, cross.item_gained, item_slopes);
+  Packet variances = cross.user_levels * user_slopes;
   for (std::size_t k = 0; k < packets(); ++k) {
     const Packet tastes = packet(tail_of(user), k);
     const Packet traits = packet(tail_of(item), k);
-    spread.tastes[k] = times_covariance(tail_of(user) + covariance_at(k), traits);
-    spread.traits[k] = times_covariance(tail_of(item) + covariance_at(k), tastes);
-    variances += spread.tastes[k] * traits + spread.traits[k] * tastes;
+    cross.tastes[k] = times_covariance(tail_of(user) + covariance_at(k), traits);
+    cross.traits[k] = times_covariance(tail_of(item) + covariance_at(k), tastes);
+    variances += cross.tastes[k] * traits + cross.traits[k] * tastes;
   }
-  spread.variance = reading.noise + variances.sum() + (spread.item_levels * item_slopes).sum();
+  cross.variance = reading.noise + variances.sum() + (cross.item_levels * item_slopes).sum();
 }
 
-inline bool Kalman::move_means(KalmanUser& user, KalmanItem& item, const Spread& spread, float error) const {
-  const float step = error / spread.variance;
-  Packet squares = (packet(user.levels.mean.data()) += step * spread.user_levels).square();
+inline bool Kalman::move_means(KalmanUser& user, KalmanItem& item, const CrossCovariance& cross,
+                               float error) const {
+  const float step = error / cross.variance;
+  Packet squares = (packet(user.levels.mean.data()) += step * cross.user_levels).square();
   const float item_squares =
-      (ItemLevels::Map(item.levels.mean.data()) += step * spread.item_levels).square().sum();
+      (ItemLevels::Map(item.levels.mean.data()) += step * cross.item_levels).square().sum();
   for (std::size_t k = 0; k < packets(); ++k) {
-    squares += (packet(tail_of(user), k) += step * spread.tastes[k]).square();
-    squares += (packet(tail_of(item), k) += step * spread.traits[k]).square();
+    squares += (packet(tail_of(user), k) += step * cross.tastes[k]).square();
+    squares += (packet(tail_of(item), k) += step * cross.traits[k]).square();
   }
-  return spread.variance > 0 && is_sane(squares.sum() + item_squares);
+  return cross.variance > 0 && is_sane(squares.sum() + item_squares);
 }
 
 inline void Kalman::narrow_covariances(KalmanUser& user, KalmanItem& item, const Reading& reading,
-                                       const Spread& spread) const {
+                                       const CrossCovariance& cross) const {
   // Scaling both sides of an outer product alike keeps a covariance exactly symmetric.
-  const float scale = 1 / std::sqrt(spread.variance);
-  advance<kPacketSize, KalmanUser::kLevels>(user.levels, reading.user_kept, spread.user_gained,
-                                            scale * spread.user_levels);
-  advance<KalmanItem::kLevels, KalmanItem::kLevels>(item.levels, reading.item_kept, spread.item_gained,
-                                                    scale * spread.item_levels);
+  const float scale = 1 / std::sqrt(cross.variance);
+  advance<kPacketSize, KalmanUser::kLevels>(user.levels, reading.user_kept, cross.user_gained,
+                                            scale * cross.user_levels);
+  advance<KalmanItem::kLevels, KalmanItem::kLevels>(item.levels, reading.item_kept, cross.item_gained,
+                                                    scale * cross.item_levels);
   for (std::size_t k = 0; k < packets(); ++k) {
-    subtract_outer_square<kPacketSize>(tail_of(user) + covariance_at(k), scale * spread.tastes[k]);
-    subtract_outer_square<kPacketSize>(tail_of(item) + covariance_at(k), scale * spread.traits[k]);
+    subtract_outer_square<kPacketSize>(tail_of(user) + covariance_at(k), scale * cross.tastes[k]);
+    subtract_outer_square<kPacketSize>(tail_of(item) + covariance_at(k), scale * cross.traits[k]);
   }
 }
 
-[[gnu::flatten]] float Kalman::sketch(const Encounter& encounter) const {
-  return read(users.read(encounter.user), items.read(encounter.item), encounter.ts_ms).score;
+[[gnu::flatten]] float Kalman::rough_score(const Interaction& interaction) const {
+  return read(users.read(interaction.user), items.read(interaction.item), interaction.ts_ms).score;
 }
 
-[[gnu::flatten]] Estimate Kalman::predict(const Encounter& encounter) const {
-  const KalmanUser& user = users.read(encounter.user);
-  const KalmanItem& item = items.read(encounter.item);
-  const Reading reading = read(user, item, encounter.ts_ms);
-  Spread spread;
-  find_spread(user, item, reading, spread);
-  const auto features = features_of(user, item, reading, neighbours_.votes(user.latest, encounter.item));
-  return {reading.score + correction_.predict(features), std::max(reading.noise, spread.variance)};
+[[gnu::flatten]] Estimate Kalman::predict(const Interaction& interaction) const {
+  const KalmanUser& user = users.read(interaction.user);
+  const KalmanItem& item = items.read(interaction.item);
+  const Reading reading = read(user, item, interaction.ts_ms);
+  CrossCovariance cross;
+  find_cross_covariance(user, item, reading, cross);
+  const auto features = features_of(user, item, reading, neighbours_.votes(user.latest, interaction.item));
+  return {reading.score + correction_.predict(features), std::max(reading.noise, cross.variance)};
 }
 
-[[gnu::flatten]] Lesson Kalman::learn(const Encounter& encounter, float score) {
-  KalmanUser& user = users.write(encounter.user);
-  KalmanItem& item = items.write(encounter.item);
-  const Neighbours::Votes votes = neighbours_.votes(user.latest, encounter.item);
-  const Reading reading = read(user, item, encounter.ts_ms);
-  Spread spread;
-  find_spread(user, item, reading, spread);
+[[gnu::flatten]] Update Kalman::learn(const Interaction& interaction, float score) {
+  KalmanUser& user = users.write(interaction.user);
+  KalmanItem& item = items.write(interaction.item);
+  const Neighbours::Votes votes = neighbours_.votes(user.latest, interaction.item);
+  const Reading reading = read(user, item, interaction.ts_ms);
+  CrossCovariance cross;
+  find_cross_covariance(user, item, reading, cross);
   const auto features = features_of(user, item, reading, votes);
   const float predicted = reading.score + correction_.predict(features);
-  const Outcome outcome{encounter.ts_ms, score, score - reading.score, score - predicted};
+  const Outcome outcome{interaction.ts_ms, score, score - reading.score, score - predicted};
 
   packet(user.levels.mean.data()) = reading.user_levels;
   ItemLevels::Map(item.levels.mean.data()) = reading.item_levels;
-  // Votes hold the user's level, and whatever it is later is taken off, so that early misjudgments heal.
-  neighbours_.add(user.latest, encounter.item, score, outcome.final_error + user.level(), random());
-  const bool sane = move_means(user, item, spread, outcome.core_error);
-  narrow_covariances(user, item, reading, spread);
-  user.noise_sum += outcome.core_error * outcome.core_error * reading.noise / spread.variance;
-  if (item.record.count == 0) scatter_item(encounter.item, kFirstTraitDeviation);
+  // A vote is stored with the user's level in it. The level is taken off when the vote is read, by
+  // which time it is better known.
+  neighbours_.add(user.latest, interaction.item, score, outcome.final_error + user.level(), random());
+  const bool sane = move_means(user, item, cross, outcome.core_error);
+  narrow_covariances(user, item, reading, cross);
+  user.noise_sum += outcome.core_error * outcome.core_error * reading.noise / cross.variance;
+  if (item.stats.count == 0) perturb_item(interaction.item, kFirstTraitDeviation);
   note_outcome(user, item, reading, outcome);
   usual_log_count_ += kUsualLogCountShare * reading.popularity;
 
-  Lesson lesson = conclude(encounter, predicted, sane);
-  if (sane && !correction_.learn(features, outcome.final_error, spread.variance)) lesson.repaired = true;
-  return lesson;
+  Update update = conclude(interaction, predicted, sane);
+  if (sane && !correction_.learn(features, outcome.final_error, cross.variance)) update.repaired = true;
+  return update;
 }
 
-Lesson Kalman::revise(const Encounter& encounter, float change) {
-  KalmanUser& user = users.write(encounter.user);
-  KalmanItem& item = items.write(encounter.item);
-  const float predicted = predict(encounter).score;
+Update Kalman::revise(const Interaction& interaction, float change) {
+  KalmanUser& user = users.write(interaction.user);
+  KalmanItem& item = items.write(interaction.item);
+  const float predicted = predict(interaction).score;
   // The means are linear in each rating, and the covariances do not depend on its value. No time passes:
-  // the time of the last first rating stays the one that the levels are held for.
-  Spread spread;
-  find_spread(user, item, read(user, item, std::min(user.record.last_ms, item.record.last_ms)), spread);
+  // the levels stay those at the time of the last rating that was new.
+  CrossCovariance cross;
+  find_cross_covariance(user, item, read(user, item, std::min(user.stats.last_ms, item.stats.last_ms)),
+                        cross);
   note_change(user, item, change);
-  Neighbours::revise(user.latest, encounter.item, change);
-  return conclude(encounter, predicted, move_means(user, item, spread, change));
+  Neighbours::revise(user.latest, interaction.item, change);
+  return conclude(interaction, predicted, move_means(user, item, cross, change));
 }
 
 void Kalman::reset_item(Index item) {

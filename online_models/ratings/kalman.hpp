@@ -20,25 +20,25 @@ class Kalman final : public FactorMethod<KalmanUser, KalmanItem, PackedRows> {
   void reset_item(Index item) override;
   void drop_item(Index item) override;
   [[nodiscard]] std::unique_ptr<Method> clone() const override { return std::make_unique<Kalman>(*this); }
-  [[nodiscard]] Estimate predict(const Encounter& encounter) const override;
+  [[nodiscard]] Estimate predict(const Interaction& interaction) const override;
   /// The core alone.
-  [[nodiscard]] float sketch(const Encounter& encounter) const override;
-  Lesson learn(const Encounter& encounter, float score) override;
-  Lesson revise(const Encounter& encounter, float change) override;
+  [[nodiscard]] float rough_score(const Interaction& interaction) const override;
+  Update learn(const Interaction& interaction, float score) override;
+  Update revise(const Interaction& interaction, float change) override;
   void prefetch_rows(Index user, Index item) const override;
   [[nodiscard]] std::size_t bytes_per_item() const override;
   void transfer(Archive& archive) override;
 
  private:
-  struct Spread;
+  struct CrossCovariance;
 
   [[nodiscard]] Reading read(const KalmanUser& user, const KalmanItem& item, std::int64_t ts_ms) const;
-  void find_spread(const KalmanUser& user, const KalmanItem& item, const Reading& reading,
-                   Spread& spread) const;
+  void find_cross_covariance(const KalmanUser& user, const KalmanItem& item, const Reading& reading,
+                             CrossCovariance& cross) const;
   /// Moves the means by their gains times `error`. Returns whether they are still sane.
-  bool move_means(KalmanUser& user, KalmanItem& item, const Spread& spread, float error) const;
+  bool move_means(KalmanUser& user, KalmanItem& item, const CrossCovariance& cross, float error) const;
   void narrow_covariances(KalmanUser& user, KalmanItem& item, const Reading& reading,
-                          const Spread& spread) const;
+                          const CrossCovariance& cross) const;
   /// Where the covariance of a packet of factors lies in a tail, in floats.
   [[nodiscard]] std::size_t covariance_at(std::size_t number) const {
     return (packets() + number * kPacketSize) * kPacketSize;

@@ -74,12 +74,12 @@ void follow(float& mean, float value, float share) {
 }
 
 /// Returns the rating's share in a plain mean.
-float add_to(Record& record, const Outcome& outcome, float recent_share) {
-  record.last_ms = record.count == 0 ? outcome.ts_ms : std::max(record.last_ms, outcome.ts_ms);
-  const float share = 1 / ++record.count;
-  follow(record.mean, outcome.score, share);
-  follow(record.recent_mean, outcome.score, std::max(share, recent_share));
-  record.last_error = outcome.core_error;
+float add_to(RatingStats& stats, const Outcome& outcome, float recent_share) {
+  stats.last_ms = stats.count == 0 ? outcome.ts_ms : std::max(stats.last_ms, outcome.ts_ms);
+  const float share = 1 / ++stats.count;
+  follow(stats.mean, outcome.score, share);
+  follow(stats.recent_mean, outcome.score, std::max(share, recent_share));
+  stats.last_error = outcome.core_error;
   return share;
 }
 
@@ -89,12 +89,12 @@ Correction::Features features_of(const KalmanUser& user, const KalmanItem& item,
                                  const Neighbours::Votes& votes) {
   using enum KalmanUser::Level;
   const float score = reading.score;
-  const float user_known = user.record.count > 0 ? 1 : 0;
-  const float item_known = item.record.count > 0 ? 1 : 0;
+  const float user_known = user.stats.count > 0 ? 1 : 0;
+  const float item_known = item.stats.count > 0 ? 1 : 0;
   const float user_bias = reading.user_levels[kBias];
   const float level = user_bias + reading.user_levels[kSittingMood];
   const float quality = reading.item_levels[KalmanItem::kBias];
-  const float item_newness = 1 / (1 + item.record.count);
+  const float item_newness = 1 / (1 + item.stats.count);
   const float extra_noise = reading.noise - kUsualNoise;
   const float residuals = votes.residual - votes.weight * level;
   const float per_vote = 1 / (1 + votes.weight);
@@ -107,7 +107,7 @@ Correction::Features features_of(const KalmanUser& user, const KalmanItem& item,
       .score_squared = score * score,
       .signed_score_squared = score * std::abs(score),
       .generosity_by_quality = kBiasProductScale * (level + reading.user_levels[kMomentMood]) * quality,
-      .user_newness = 1 / (1 + user.record.count),
+      .user_newness = 1 / (1 + user.stats.count),
       .item_newness = item_newness,
       .log_user_count = kLogCountScale * reading.log_user_count,
       .log_item_count = kLogCountScale * reading.log_item_count,
@@ -116,17 +116,17 @@ Correction::Features features_of(const KalmanUser& user, const KalmanItem& item,
       .user_bias_on_new_item = user_bias * item_newness,
       .user_noise = extra_noise,
       .user_noise_by_quality = kNoiseProductScale * extra_noise * quality,
-      .user_pull = user_known * (user.record.mean - score),
-      .user_recent_pull = user_known * (user.record.recent_mean - score),
-      .repeater_pull = user.repeat_rate * (user.record.recent_mean - score),
+      .user_pull = user_known * (user.stats.mean - score),
+      .user_recent_pull = user_known * (user.stats.recent_mean - score),
+      .repeater_pull = user.repeat_rate * (user.stats.recent_mean - score),
       .last_minute_pull = user_known * reading.user_minute * (user.last_score - score),
       .user_recent_error = kMeanErrorScale * user.recent_error,
       .user_day_error = kMeanErrorScale * user.day_error,
       .unusual_popularity = kLogRatioScale * user_known * (reading.log_item_count - user.usual_popularity),
       .usual_quality = user.usual_quality,
-      .item_pull = item_known * (item.record.mean - score),
-      .item_recent_pull = item_known * (item.record.recent_mean - score),
-      .item_day_error = reading.item_day * item.record.last_error,
+      .item_pull = item_known * (item.stats.mean - score),
+      .item_recent_pull = item_known * (item.stats.recent_mean - score),
+      .item_day_error = reading.item_day * item.stats.last_error,
       .neighbour_residual = residuals * per_vote,
       .cautious_neighbour_residual = kCautiousVotesScale * residuals / (kCautiousPriorVotes + votes.weight),
       .neighbour_pull = (votes.score - votes.weight * score) * per_vote,
@@ -135,9 +135,9 @@ Correction::Features features_of(const KalmanUser& user, const KalmanItem& item,
 }
 
 void note_outcome(KalmanUser& user, KalmanItem& item, const Reading& reading, const Outcome& outcome) {
-  const bool repeated = user.record.count > 0 && std::abs(outcome.score - user.last_score) < kSameScore;
-  const float choice_share = std::max(kChoiceShare, add_to(user.record, outcome, kUserRecentShare));
-  add_to(item.record, outcome, kItemRecentShare);
+  const bool repeated = user.stats.count > 0 && std::abs(outcome.score - user.last_score) < kSameScore;
+  const float choice_share = std::max(kChoiceShare, add_to(user.stats, outcome, kUserRecentShare));
+  add_to(item.stats, outcome, kItemRecentShare);
   user.last_score = outcome.score;
   follow(user.repeat_rate, repeated ? 1 : 0, kHabitShare);
   follow(user.recent_error, outcome.core_error, kHabitShare);
@@ -148,10 +148,10 @@ void note_outcome(KalmanUser& user, KalmanItem& item, const Reading& reading, co
 }
 
 void note_change(KalmanUser& user, KalmanItem& item, float change) {
-  for (Record* record : {&user.record, &item.record}) {
-    const float moved = change / std::max(1.0F, record->count);
-    record->mean += moved;
-    record->recent_mean += moved;
+  for (RatingStats* stats : {&user.stats, &item.stats}) {
+    const float moved = change / std::max(1.0F, stats->count);
+    stats->mean += moved;
+    stats->recent_mean += moved;
   }
 }
 

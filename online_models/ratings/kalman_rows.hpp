@@ -15,7 +15,7 @@ struct Belief {
 };
 
 /// What a user or an item has rated or been rated, as standard scores.
-struct Record {
+struct RatingStats {
   std::int64_t last_ms = 0;
   float count = 0;
   float mean = 0;
@@ -34,7 +34,7 @@ struct KalmanUser {
   enum Level : int { kBias, kSittingMood, kMomentMood, kConformity, kPopularityTaste, kLevels };
 
   Belief<kPacketSize, kLevels> levels;
-  Record record;
+  RatingStats stats;
   float noise_sum = 0;  ///< Of the squared errors, each times the share that was put down to noise.
   float last_score = 0;
   float recent_error = 0;
@@ -54,14 +54,14 @@ struct KalmanItem {
   enum Level : int { kBias, kBuzz, kLevels };
 
   Belief<kLevels, kLevels> levels;
-  Record record;
+  RatingStats stats;
   std::array<float, 4> unused{};
 };
 
 static_assert(sizeof(KalmanUser) % sizeof(Packet) == 0 && sizeof(KalmanItem) % sizeof(Packet) == 0,
               "no packet of a tail straddles two cache lines");
 
-/// The core's view of an encounter, with the passing of time applied.
+/// The core's view of an interaction, with the passing of time applied.
 struct Reading {
   using UserLevels = Packet;
   using ItemLevels = Eigen::Array2f;

@@ -65,7 +65,7 @@ Factorisation::Factorisation(std::vector<Rating> by_user, std::vector<std::size_
   constexpr float kFirstDeviation = 0.3F;  // Near the fitted size, which saves sweeps.
   Random random;
   for (Index item = 0; item < item_count; ++item) {
-    scatter(std::span(items.rows).subspan(item * items.width + 1, factors), kFirstDeviation, random);
+    perturb(std::span(items.rows).subspan(item * items.width + 1, factors), kFirstDeviation, random);
   }
 }
 

@@ -16,8 +16,8 @@ constexpr Index kUnknown = std::numeric_limits<Index>::max();
 
 constexpr std::size_t kMostFactors = 128;
 
-/// A user meeting an item.
-struct Encounter {
+/// Who rates which item, and when.
+struct Interaction {
   Index user;
   Index item;
   std::int64_t ts_ms;
@@ -28,7 +28,7 @@ struct Estimate {
   std::optional<float> variance;  ///< Of the rating about `score`, if the method tracks one.
 };
 
-struct Lesson {
+struct Update {
   float predicted;  ///< What `predict` said just before.
   bool repaired;    ///< Whether parameters ran out of bounds, and were started afresh.
 };
@@ -42,17 +42,19 @@ class Method {
   /// Gives an index the parameters of a stranger.
   virtual void reset_user(Index user) = 0;
   virtual void reset_item(Index item) = 0;
-  /// Leaves nothing of what was learned. The index may still be read, to no purpose.
+  /// Leaves nothing of what was learned. Reading the index afterwards is safe, but means nothing.
   virtual void drop_user(Index user) = 0;
   virtual void drop_item(Index item) = 0;
 
-  [[nodiscard]] virtual Estimate predict(const Encounter& encounter) const = 0;
+  [[nodiscard]] virtual Estimate predict(const Interaction& interaction) const = 0;
   /// A quicker score, good enough to order candidates by.
-  [[nodiscard]] virtual float sketch(const Encounter& encounter) const { return predict(encounter).score; }
+  [[nodiscard]] virtual float rough_score(const Interaction& interaction) const {
+    return predict(interaction).score;
+  }
   /// Learns a user's first rating of an item.
-  virtual Lesson learn(const Encounter& encounter, float score) = 0;
+  virtual Update learn(const Interaction& interaction, float score) = 0;
   /// Moves the parameters about as if a rating learned before had been higher by `change`.
-  virtual Lesson revise(const Encounter& encounter, float change) = 0;
+  virtual Update revise(const Interaction& interaction, float change) = 0;
   /// Start loading where the rows lie, and a little later the rows. Either index may be kUnknown.
   virtual void prefetch_places(Index user, Index item) const = 0;
   virtual void prefetch_rows(Index user, Index item) const = 0;

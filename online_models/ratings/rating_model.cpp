@@ -15,7 +15,7 @@ enum ErrorMeasure : std::size_t { kSquared, kAbsolute };
 constexpr Penalties kRefitPenalties{.bias = 4, .vector = 12};
 
 /// A much-rated item's vector hardly moves, so its copy in the cells is renewed only now and then.
-bool refiles(std::uint64_t ratings_of_item, std::uint64_t event) {
+bool should_reindex(std::uint64_t ratings_of_item, std::uint64_t event) {
   constexpr std::uint64_t kRatingsPerSlowdown = 32;
   constexpr std::uint64_t kLongestInterval = 64;
   return Random(event).below(std::min(1 + ratings_of_item / kRatingsPerSlowdown, kLongestInterval)) == 0;
@@ -64,16 +64,16 @@ void RatingModel::learn(const Event& event, Outbox& outbox) {
   state_.clock_ms = std::max(state_.clock_ms, event.ts_ms);
 
   Scale& scale = state_.scale;
-  const Encounter encounter{user, item, event.ts_ms};
-  if (state_.sequence) learn_order(encounter);
+  const Interaction interaction{user, item, event.ts_ms};
+  if (state_.sequence) learn_order(interaction);
   const std::optional<float> replaced = state_.histories.record(user, item, event.value, state_.items);
   const double kept = Histories::rounded(event.value);
-  const Lesson lesson =
-      replaced ? state_.method->revise(encounter, scale.standardise(kept) - scale.standardise(*replaced))
-               : state_.method->learn(encounter, scale.standardise(event.value));
-  const double predicted = state_.rating_for(lesson.predicted);
+  const Update update =
+      replaced ? state_.method->revise(interaction, scale.standardise(kept) - scale.standardise(*replaced))
+               : state_.method->learn(interaction, scale.standardise(event.value));
+  const double predicted = state_.rating_for(update.predicted);
   score(event.value, predicted, total);
-  counters_.repairs += lesson.repaired ? 1 : 0;
+  counters_.repairs += update.repaired ? 1 : 0;
 
   if (replaced) {
     ++counters_.changed_ratings;
@@ -86,16 +86,16 @@ void RatingModel::learn(const Event& event, Outbox& outbox) {
     ++total.count;
     state_.trending.count(item, state_.clock_ms);
   }
-  if (refiles(total.count, events_)) state_.vector_cells.set(item, state_.method->item_vector(item));
+  if (should_reindex(total.count, events_)) state_.vector_cells.set(item, state_.method->item_vector(item));
   if (outbox.wanted()) publish(event, user, predicted, outbox);
   evict();
 }
 
-void RatingModel::learn_order(const Encounter& encounter) {
-  const Audience audience(state_, encounter.user, encounter.ts_ms);
-  if (audience.has_rated(encounter.item)) return;
+void RatingModel::learn_order(const Interaction& interaction) {
+  const Audience audience(state_, interaction.user, interaction.ts_ms);
+  if (audience.has_rated(interaction.item)) return;
   const catalogue::ListFilter filter(state_.catalogue, state_.items);
-  state_.sequence->learn(encounter.user, encounter.item, encounter.ts_ms,
+  state_.sequence->learn(interaction.user, interaction.item, interaction.ts_ms,
                          state_.sequence->wants_guidance()
                              ? recommender_.guidance_for_learning(state_, audience, filter)
                              : sequence::Guidance{});

@@ -37,7 +37,7 @@ class RatingModel final : public Model {
 
   Index admit_user(std::string_view id);
   Index admit_item(std::string_view id);
-  void learn_order(const Encounter& encounter);
+  void learn_order(const Interaction& interaction);
   void score(double rating, double predicted, const State::ItemTotal& item);
   void publish(const Event& event, Index user, double predicted, Outbox& outbox);
   void drop_user(Index user);

@@ -19,7 +19,7 @@ Audience::Audience(const State& state, std::span<const Rated> ratings, std::int6
   if (ratings.empty()) return;
   RidgeRegression regression(state.settings.factors, kVisitorPenalties);
   for (const auto [item, rating] : ratings) {
-    regression.add(state.method->item_vector(item), state.scale.standardise(rating) - sketch(item));
+    regression.add(state.method->item_vector(item), state.scale.standardise(rating) - rough_score(item));
     visited_.push_back(item);
     if (state.sequence && state.sequence->items().live(item)) state.sequence->extend(visit_, item);
   }
@@ -37,15 +37,16 @@ sequence::Context Audience::context() const {
   return user_ == kUnknown ? visit_ : state_.sequence->context_of(user_);
 }
 
-float Audience::sketch(Index item) const {
-  const float score = state_.method->sketch(meeting(item));
+float Audience::rough_score(Index item) const {
+  const float score = state_.method->rough_score(interaction_with(item));
   if (taste_.empty()) return score;
   const auto traits = state_.method->item_vector(item);
   return std::inner_product(traits.begin(), traits.end(), taste_.begin() + 1, score + taste_.front());
 }
 
 double Audience::rating(Index item) const {
-  return state_.rating_for(taste_.empty() ? state_.method->predict(meeting(item)).score : sketch(item));
+  return state_.rating_for(taste_.empty() ? state_.method->predict(interaction_with(item)).score
+                                          : rough_score(item));
 }
 
 void Recommender::find_trending(const State& state, const Audience& audience,
@@ -68,7 +69,7 @@ void Recommender::find_trending(const State& state, const Audience& audience,
   const Index end = state.items.end();
   if (filter.candidate_count() < end) return filter.for_each_candidate(offer_other);
   if (trending.leaders().size() == state.items.size()) return;
-  // A stretch of the catalogue does, and one that moves with the clock shows all of it in time.
+  // Only a stretch of the catalogue is scanned. It moves with the clock, so every item gets its turn.
   Index item = Random(static_cast<std::uint64_t>(state.clock_ms)).below(end);
   for (Index seen = 0; seen < std::min(end, static_cast<Index>(effort)); ++seen) {
     if (seen >= static_cast<Index>(Effort::per_event) && trending_.best().size() == wanted) break;
@@ -102,7 +103,7 @@ void Recommender::find_sequels(const State& state, const Audience& audience,
   state.sequence->rank(audience.context(), guidance_from_trending(audience, filter), ranking);
   ranking.likeliest(n + kSpareCandidates, sequels_);
   if (ranking.size() >= n) return;
-  // The other trending items fill a long list, as less likely than any sequel.
+  // The other trending items fill a long list, as less likely than any from the sequence model.
   const float least = ranking.size() == 0 ? 0 : sequels_.best().back().score;
   for (const auto [log_count, item] : trending_.best()) {
     if (std::ranges::find(sequels_.best(), item, &Scored::index) != sequels_.best().end()) continue;
@@ -119,7 +120,7 @@ std::span<const Scored> Recommender::recommend(const State& state, const Audienc
   const auto candidates = (by_sequence ? sequels_ : trending_).best();
   best_.reset(n);
   for (const auto [log_chance, item] : candidates) {
-    best_.offer(log_chance + state.settings.rating_weight * audience.sketch(item), item);
+    best_.offer(log_chance + state.settings.rating_weight * audience.rough_score(item), item);
   }
   return best_.best();
 }

@@ -19,15 +19,15 @@ class Audience {
 
   [[nodiscard]] bool personal() const { return user_ != kUnknown || !visited_.empty(); }
   [[nodiscard]] bool has_rated(Index item) const;
-  /// What they rated last. The model has a sequence model.
+  /// What they rated last. Call it only if the state has a sequence model.
   [[nodiscard]] sequence::Context context() const;
   /// The predicted rating. `item` may be kUnknown.
   [[nodiscard]] double rating(Index item) const;
   /// The quicker standard score, to order candidates by.
-  [[nodiscard]] float sketch(Index item) const;
+  [[nodiscard]] float rough_score(Index item) const;
 
  private:
-  [[nodiscard]] Encounter meeting(Index item) const { return {user_, item, ts_ms_}; }
+  [[nodiscard]] Interaction interaction_with(Index item) const { return {user_, item, ts_ms_}; }
 
   const State& state_;
   Index user_;

@@ -6,7 +6,7 @@ namespace freshet::ratings {
 
 struct SgdHead {
   float bias = 0;
-  Pace pace;
+  AdaGrad adagrad;
 };
 
 /// score = b_u + b_i + p_u · q_i, with one AdaGrad step per rating on the squared error and an L2 penalty
@@ -19,14 +19,14 @@ class Sgd final : public GradientMethod<SgdHead, SgdHead> {
       : GradientMethod(kName, factors, packets_for(factors), packets_for(factors)), rates_(rates) {}
 
   [[nodiscard]] std::unique_ptr<Method> clone() const override { return std::make_unique<Sgd>(*this); }
-  [[nodiscard]] Estimate predict(const Encounter& encounter) const override;
-  Lesson learn(const Encounter& encounter, float score) override;
-  Lesson revise(const Encounter& encounter, float change) override;
+  [[nodiscard]] Estimate predict(const Interaction& interaction) const override;
+  Update learn(const Interaction& interaction, float score) override;
+  Update revise(const Interaction& interaction, float change) override;
 
  private:
   [[nodiscard]] float evaluate(const SgdHead& user, const SgdHead& item) const;
   /// Returns whether the parameters are still sane.
-  bool descend(SgdHead& user, SgdHead& item, Step step) const;
+  bool descend(SgdHead& user, SgdHead& item, GradientStep step) const;
 
   Rates rates_;
 };

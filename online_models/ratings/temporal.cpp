@@ -107,15 +107,15 @@ inline float Temporal::evaluate(const TemporalUser& user, const TemporalItem& it
          products.sum();
 }
 
-bool Temporal::descend(TemporalUser& user, TemporalItem& item, const Moment& moment, Step step,
-                       float day_pace) const {
+bool Temporal::descend(TemporalUser& user, TemporalItem& item, const Moment& moment, GradientStep step,
+                       float day_step_size) const {
   using enum Term;
   const float bias_penalty = step.penalised * rates_.bias_penalty;
-  const float user_rate = step.user_pace * rates_.bias_rate;
-  const float item_rate = step.item_pace * rates_.bias_rate;
-  const float day_rate = day_pace * rates_.bias_rate;
+  const float user_rate = step.user_step_size * rates_.bias_rate;
+  const float item_rate = step.item_step_size * rates_.bias_rate;
+  const float day_rate = day_step_size * rates_.bias_rate;
   float squares = 0;
-  // `slope` is the score's derivative by the parameter, which rests when that is zero.
+  // `slope` is the score's derivative by the parameter. At zero, the parameter is left alone.
   const auto move = [&](float& parameter, float rate, float slope) {
     if (slope != 0) parameter += rate * (step.error * slope - bias_penalty * parameter);
     squares += parameter * parameter;
@@ -142,15 +142,17 @@ bool Temporal::descend(TemporalUser& user, TemporalItem& item, const Moment& mom
     parameters += rate * (step.error * slopes - penalty * parameters);
     packet_squares += parameters.square();
   };
-  const float taste_rate = step.user_pace * rates_.factor_rate;
+  const float taste_rate = step.user_step_size * rates_.factor_rate;
   for (std::size_t k = 0; k < packets(); ++k) {
     const Packet traits = packet(tail_of(item), k);
-    move_packet(packet(tail_of(item), k), step.item_pace * rates_.factor_rate, tastes_at(user, moment, k));
+    move_packet(packet(tail_of(item), k), step.item_step_size * rates_.factor_rate,
+                tastes_at(user, moment, k));
     move_packet(packet(tail_of(user), k), taste_rate, traits);
     move_packet(packet(tail_of(user), packets() + k), taste_rate * relative_rate(factor_drift),
                 moment.factor_drift * traits);
     move_packet(packet(tail_of(user), 2 * packets() + k),
-                day_pace * rates_.factor_rate * relative_rate(factor_day), moment.factors_today * traits);
+                day_step_size * rates_.factor_rate * relative_rate(factor_day),
+                moment.factors_today * traits);
   }
   return is_sane(squares + packet_squares.sum());
 }
@@ -161,7 +163,7 @@ void Temporal::begin_periods(TemporalUser& user, TemporalItem& item, std::int64_
   if (const std::int32_t date = period_of(day, 1); date > user.day) {
     user.day = date;
     user.day_bias = user.day_scale = 0;
-    user.day_pace = {};
+    user.day_adagrad = {};
     for (std::size_t k = 0; k < packets(); ++k) packet(tail_of(user), 2 * packets() + k).setZero();
   }
   if (const std::int32_t bin = period_of(day, kBinDays); bin > item.bin) {
@@ -180,36 +182,36 @@ void Temporal::mature(TemporalUser& user, const Moment& moment, float error, flo
   }
 }
 
-Estimate Temporal::predict(const Encounter& encounter) const {
-  const TemporalUser& user = users.read(encounter.user);
-  const TemporalItem& item = items.read(encounter.item);
-  return {evaluate(user, item, moment_of(user, item, encounter.ts_ms)), std::nullopt};
+Estimate Temporal::predict(const Interaction& interaction) const {
+  const TemporalUser& user = users.read(interaction.user);
+  const TemporalItem& item = items.read(interaction.item);
+  return {evaluate(user, item, moment_of(user, item, interaction.ts_ms)), std::nullopt};
 }
 
-[[gnu::flatten]] Lesson Temporal::learn(const Encounter& encounter, float score) {
-  TemporalUser& user = users.write(encounter.user);
-  TemporalItem& item = items.write(encounter.item);
-  begin_periods(user, item, encounter.ts_ms);
-  const Moment moment = moment_of(user, item, encounter.ts_ms);
+[[gnu::flatten]] Update Temporal::learn(const Interaction& interaction, float score) {
+  TemporalUser& user = users.write(interaction.user);
+  TemporalItem& item = items.write(interaction.item);
+  begin_periods(user, item, interaction.ts_ms);
+  const Moment moment = moment_of(user, item, interaction.ts_ms);
   const float predicted = evaluate(user, item, moment);
   const float error = score - predicted;
   const std::uint32_t next_stage = std::min(user.stage + 1, TemporalItem::kStages - 1);
   const float next_stage_error = error + item.stage_biases[user.stage] - item.stage_biases[next_stage];
-  if (item.pace.fresh()) scatter_item(encounter.item, kFirstDeviation);
-  const bool sane = descend(user, item, moment, first_step(user, item, error), user.day_pace.after(error));
+  if (item.adagrad.fresh()) perturb_item(interaction.item, kFirstDeviation);
+  const bool sane = descend(user, item, moment, first_step(user, item, error), user.day_adagrad.after(error));
   mature(user, moment, error, next_stage_error);
   if (uses(Term::user_spline)) place_knot(user, moment.day);
-  return conclude(encounter, predicted, sane);
+  return conclude(interaction, predicted, sane);
 }
 
-Lesson Temporal::revise(const Encounter& encounter, float change) {
-  TemporalUser& user = users.write(encounter.user);
-  TemporalItem& item = items.write(encounter.item);
-  const Moment moment = moment_of(user, item, encounter.ts_ms);
+Update Temporal::revise(const Interaction& interaction, float change) {
+  TemporalUser& user = users.write(interaction.user);
+  TemporalItem& item = items.write(interaction.item);
+  const Moment moment = moment_of(user, item, interaction.ts_ms);
   const float predicted = evaluate(user, item, moment);
   return conclude(
-      encounter, predicted,
-      descend(user, item, moment, revising_step(user, item, change), user.day_pace.for_revision(change)));
+      interaction, predicted,
+      descend(user, item, moment, step_for_change(user, item, change), user.day_adagrad.for_change(change)));
 }
 
 }  // namespace freshet::ratings

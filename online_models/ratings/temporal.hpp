@@ -37,7 +37,7 @@ using TermRates = std::array<float, kTerms.size()>;
 /// In the tail: the factors, their drifts, and their offsets for the day.
 struct TemporalUser {
   float bias = 0;
-  Pace pace;
+  AdaGrad adagrad;
   float drift = 0;
   float day_bias = 0;
   float scale = 0;
@@ -51,7 +51,7 @@ struct TemporalUser {
   std::uint32_t knots = 0;
   std::uint32_t stage = 0;
   float readiness = 0;  ///< How much better the next stage has fitted the latest ratings.
-  Pace day_pace;
+  AdaGrad day_adagrad;
 };
 
 /// In the tail: the factors.
@@ -59,7 +59,7 @@ struct TemporalItem {
   static constexpr std::uint32_t kStages = 3;
 
   float bias = 0;
-  Pace pace;
+  AdaGrad adagrad;
   float bin_bias = 0;
   std::int32_t bin = std::numeric_limits<std::int32_t>::min();  ///< The one that `bin_bias` belongs to.
   std::array<float, 7> weekday_biases{};
@@ -81,9 +81,9 @@ class Temporal final : public GradientMethod<TemporalUser, TemporalItem> {
   Temporal(std::size_t factors, Rates rates, TermRates term_rates);
 
   [[nodiscard]] std::unique_ptr<Method> clone() const override { return std::make_unique<Temporal>(*this); }
-  [[nodiscard]] Estimate predict(const Encounter& encounter) const override;
-  Lesson learn(const Encounter& encounter, float score) override;
-  Lesson revise(const Encounter& encounter, float change) override;
+  [[nodiscard]] Estimate predict(const Interaction& interaction) const override;
+  Update learn(const Interaction& interaction, float score) override;
+  Update revise(const Interaction& interaction, float change) override;
 
  private:
   struct Moment;
@@ -96,7 +96,8 @@ class Temporal final : public GradientMethod<TemporalUser, TemporalItem> {
   [[nodiscard]] float evaluate(const TemporalUser& user, const TemporalItem& item,
                                const Moment& moment) const;
   /// Returns whether the parameters are still sane.
-  bool descend(TemporalUser& user, TemporalItem& item, const Moment& moment, Step step, float day_pace) const;
+  bool descend(TemporalUser& user, TemporalItem& item, const Moment& moment, GradientStep step,
+               float day_step_size) const;
   void begin_periods(TemporalUser& user, TemporalItem& item, std::int64_t ts_ms) const;
   void mature(TemporalUser& user, const Moment& moment, float error, float next_stage_error) const;
 

@@ -8,22 +8,22 @@
 
 namespace freshet::sequence {
 
-Index Items::urn_capacity() const {
-  constexpr std::uint64_t kLargestUrn = 1U << 30;  // Leaves room for the items in a 32-bit draw.
-  return static_cast<Index>(std::min(kUrnPlaysPerItem * size_, kLargestUrn));
+Index Items::reservoir_capacity() const {
+  constexpr std::uint64_t kLargestReservoir = 1U << 30;  // Leaves room for the items in a 32-bit draw.
+  return static_cast<Index>(std::min(kReservoirPlaysPerItem * size_, kLargestReservoir));
 }
 
 std::size_t Items::draw(std::span<Index> drawn, bool by_popularity, Random& random) const {
-  const Index tickets = end() + (by_popularity ? urn_.size() : 0);
-  Index urn_place = random.below(urn_.size());
+  const Index tickets = end() + (by_popularity ? reservoir_.size() : 0);
+  Index reservoir_place = random.below(reservoir_.size());
   std::size_t count = 0;
   for (std::size_t attempt = 0; attempt < drawn.size(); ++attempt) {
     if (const Index ticket = random.below(tickets); ticket < end()) {
       if (size_ == end() || live(ticket)) drawn[count++] = ticket;
     } else {
-      // The urn is shuffled, so a run of it is a fair sample, and costs few cache misses.
-      urn_place = urn_place + 1 == urn_.size() ? 0 : urn_place + 1;
-      if (const ItemRef item = urn_.read(urn_place); current(item)) drawn[count++] = item.index;
+      // The reservoir is shuffled, so a run of it is a fair sample, and costs few cache misses.
+      reservoir_place = reservoir_place + 1 == reservoir_.size() ? 0 : reservoir_place + 1;
+      if (const ItemRef item = reservoir_.read(reservoir_place); current(item)) drawn[count++] = item.index;
     }
   }
   return count;
@@ -38,14 +38,14 @@ void Items::add(Index item) {
 
 void Items::count_play(Index item, Random& random) {
   facts_.write(item).last_played = static_cast<std::uint32_t>(++plays_);
-  const bool grows = urn_.size() < urn_capacity();
-  if (grows) urn_.resize(urn_.size() + 1);
-  const Index place = random.below(urn_.size());
-  const ItemRef displaced = std::exchange(urn_.write(place), ref(item));
+  const bool grows = reservoir_.size() < reservoir_capacity();
+  if (grows) reservoir_.resize(reservoir_.size() + 1);
+  const Index place = random.below(reservoir_.size());
+  const ItemRef displaced = std::exchange(reservoir_.write(place), ref(item));
   if (!grows) {
     uncount(displaced);
-  } else if (place != urn_.size() - 1) {
-    urn_.write(urn_.size() - 1) = displaced;
+  } else if (place != reservoir_.size() - 1) {
+    reservoir_.write(reservoir_.size() - 1) = displaced;
   }
   recount(item, +1);
 }
@@ -58,9 +58,9 @@ void Items::remove(Index item) {
   facts_.clear(item);
   --size_;
   any_removed_ = true;
-  while (urn_.size() > urn_capacity()) {
-    uncount(urn_.read(urn_.size() - 1));
-    urn_.resize(urn_.size() - 1);
+  while (reservoir_.size() > reservoir_capacity()) {
+    uncount(reservoir_.read(reservoir_.size() - 1));
+    reservoir_.resize(reservoir_.size() - 1);
   }
 }
 
@@ -92,7 +92,7 @@ void Items::recount(Index item, int change) {
 
 void Items::transfer(Archive& archive) {
   archive.section("sequence.items", 1);
-  archive(facts_, urn_, chart_, chart_size_, size_, last_serial_, plays_, any_removed_);
+  archive(facts_, reservoir_, chart_, chart_size_, size_, last_serial_, plays_, any_removed_);
   Archive::require(chart_size_ <= kChartLength && size_ <= end(), "the items' counts do not agree");
 }
 

@@ -22,8 +22,8 @@ struct ItemRef {
 
 /// Which items exist, and how popular each has been lately.
 ///
-/// Recent plays lie in an urn, where each new one displaces a random old one. An item's popularity is its
-/// count c in the urn plus one, so drawing in proportion to popularity takes constant time.
+/// Recent plays lie in a reservoir, where each new one displaces a random old one. An item's popularity is
+/// its count c in the reservoir plus one, so drawing in proportion to popularity takes constant time.
 class Items {
  public:
   struct Facts {
@@ -46,8 +46,8 @@ class Items {
   [[nodiscard]] const Facts& facts(Index item) const { return facts_.read(item); }
   [[nodiscard]] ItemRef ref(Index item) const { return {item, facts(item).serial}; }
 
-  /// The sum of all items' popularity, but for removed items' plays that are still in the urn.
-  [[nodiscard]] float total_popularity() const { return static_cast<float>(urn_.size()) + size_; }
+  /// The sum of all items' popularity, but for removed items' plays that are still in the reservoir.
+  [[nodiscard]] float total_popularity() const { return static_cast<float>(reservoir_.size()) + size_; }
   /// The most popular items, best first.
   [[nodiscard]] std::span<const ItemRef> chart() const { return std::span(chart_).first(chart_size_); }
 
@@ -59,20 +59,22 @@ class Items {
   void count_play(Index item, Random& random);
   void remove(Index item);
 
-  [[nodiscard]] std::size_t bytes() const { return size_ * sizeof(Facts) + urn_.size() * sizeof(ItemRef); }
+  [[nodiscard]] std::size_t bytes() const {
+    return size_ * sizeof(Facts) + reservoir_.size() * sizeof(ItemRef);
+  }
   void transfer(Archive& archive);
 
  private:
-  /// The urn grows with the catalogue, so that counts stay as telling in a large one.
-  static constexpr std::uint64_t kUrnPlaysPerItem = 32;
+  /// The reservoir grows with the catalogue, so that counts stay as telling in a large one.
+  static constexpr std::uint64_t kReservoirPlaysPerItem = 32;
 
-  [[nodiscard]] Index urn_capacity() const;
+  [[nodiscard]] Index reservoir_capacity() const;
   [[nodiscard]] std::size_t chart_place(Index item) const;
   void uncount(ItemRef item);
   void recount(Index item, int change);
 
   Rows<Facts> facts_;
-  Rows<ItemRef> urn_;
+  Rows<ItemRef> reservoir_;
   std::array<ItemRef, kChartLength> chart_{};
   std::uint32_t chart_size_ = 0;
   Index size_ = 0;

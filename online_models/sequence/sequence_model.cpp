@@ -120,17 +120,17 @@ bool SequenceModel::is_late(Index listener, std::int64_t ts_ms) const {
   return knows(listener) && ts_ms < listeners_.read(listener).last_ts_ms;
 }
 
-// A review costs more than all the rest of a play, and the reranker's few hundred weights soon settle.
+// Training the reranker costs more than all the rest of a play, and its few hundred weights soon settle.
 bool SequenceModel::wants_guidance() const {
   constexpr std::uint64_t kPlaysPerSlowdown = 50'000;
   constexpr std::uint64_t kLongestInterval = 16;
   const std::uint64_t interval = std::min(1 + items_.plays() / kPlaysPerSlowdown, kLongestInterval);
-  // Scrambled, so that no regular pattern in the stream always escapes review.
+  // The sample is random, since taking every nth play could miss a periodic part of the stream.
   return Random(items_.plays()).below(interval) == 0;
 }
 
 /// Ranks as if `item` were still to come, and learns from how that went.
-void SequenceModel::review(const Context& context, Index item, const Guidance& guidance) {
+void SequenceModel::train_reranker(const Context& context, Index item, const Guidance& guidance) {
   if (guidance.allowed && !guidance.allowed(item)) return;
   Ranking ranking;
   rank(context, guidance, ranking);
@@ -163,7 +163,7 @@ void SequenceModel::learn(Index listener, Index item, std::int64_t ts_ms, const 
   const bool late = is_late(listener, ts_ms);
   if (!knows(listener)) add_listener(listener);
   const Context context = context_of(listener);
-  if (!late && wants_guidance()) review(context, item, guidance);
+  if (!late && wants_guidance()) train_reranker(context, item, guidance);
   if (!items_.live(item)) add_item(item, context);
   if (!late) {
     neighbours_.prefetch(context, item);

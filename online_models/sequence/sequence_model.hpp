@@ -86,7 +86,7 @@ class SequenceModel {
   }
   void add_listener(Index listener);
   void add_item(Index item, const Context& context);
-  void review(const Context& context, Index item, const Guidance& guidance);
+  void train_reranker(const Context& context, Index item, const Guidance& guidance);
 
   Settings settings_;
   Random random_;

@@ -216,13 +216,13 @@ std::size_t Forecasters::bytes(std::size_t series) const {
          (regresses() ? autoregressions_.bytes(series) : 0) + (is_automatic() ? automatic_.bytes(series) : 0);
 }
 
-bool Forecasters::is_whole(Index index) const {
+bool Forecasters::is_consistent(Index index) const {
   if (index >= series_.size() || index >= calibrations_.size()) return false;
   const Series& series = series_.read(index);
   if (series.count > 0 && series.oldest >= histories_.size(index)) return false;
   return !series.grid.step().known() ||
-         (slot_values_.is_whole(index) && (!regresses() || autoregressions_.is_whole(index)) &&
-          (!is_automatic() || automatic_.is_whole(index)));
+         (slot_values_.is_consistent(index) && (!regresses() || autoregressions_.is_consistent(index)) &&
+          (!is_automatic() || automatic_.is_consistent(index)));
 }
 
 void Forecasters::transfer(Archive& archive) {

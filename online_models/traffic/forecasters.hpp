@@ -24,7 +24,7 @@ class Forecasters {
     Outlook(const Forecasters& all, Index index)
         : all_(all), index_(index), series_(all.series_.read(index)) {}
 
-    /// The rest need a known step.
+    /// The other members may be called only if it is known.
     [[nodiscard]] Step step() const { return series_.grid.step(); }
     [[nodiscard]] std::int64_t ts_ms(std::int64_t ahead) const {
       return series_.grid.start_ms(series_.slot + ahead, all_.settings_->zone);
@@ -77,7 +77,7 @@ class Forecasters {
   [[nodiscard]] std::size_t bytes(std::size_t series) const;
   void transfer(Archive& archive);
   /// Whether a loaded series has every table that its method reads, at the size that it expects.
-  [[nodiscard]] bool is_whole(Index index) const;
+  [[nodiscard]] bool is_consistent(Index index) const;
 
  private:
   /// What a correction undoes.

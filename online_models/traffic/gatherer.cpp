@@ -56,9 +56,10 @@ std::int64_t Gatherer::closing_ms(std::int64_t slot) const {
 }
 
 std::optional<std::int64_t> Gatherer::deadline_ms(Index index) const {
-  // A series that is behind is catching up, perhaps in parts: it may pause for as long again, up to this.
+  // A series whose events arrive late is catching up on a backlog, which may come with pauses. So the clock
+  // closes its slot later by its lag, and allows for a pause as long as that lag, but no longer than this.
   constexpr std::int64_t kLongestPauseMs = kHourMs;
-  // Further behind than this it is history, whose end is no outage.
+  // Events older than this on arrival are a replay of history. When they stop, no empty slots are published.
   constexpr std::int64_t kHistoryAfterMs = kDayMs;
   const auto slot = next_slot(index);
   const std::int64_t lag_ms = progress_.read(index).lag_ms;
@@ -95,7 +96,8 @@ std::optional<Gatherer::Closed> Gatherer::close_next_at_end(Index index) {
   Closed closed = close(index, *next_slot(index));
   const std::int64_t to_go_ms =
       grid_.start_ms(closed.slot + 1, settings_->zone) - progress_.read(index).newest_ms;
-  closed.ends_early = adds_up() && 10 * to_go_ms >= settings_->step.ms;
+  constexpr std::int64_t kTenths = 10;
+  closed.ends_early = adds_up() && kTenths * to_go_ms >= settings_->step.ms;
   return closed;
 }
 

@@ -33,7 +33,7 @@ std::optional<Refusal> TrafficModel::check(const Event& event) const {
                                      event.ts_ms, settings_->grace_ms)};
 }
 
-/// Of a series that has had a sample.
+/// The series must have had a sample.
 std::int64_t TrafficModel::slot_of_sample(Index index, std::int64_t ts_ms) const {
   const Grid& grid = forecasters_.grid(index);
   const std::int64_t newest_slot = forecasters_.newest_slot(index);
@@ -61,7 +61,7 @@ std::optional<Refusal> TrafficModel::check_sample(Index index, std::int64_t ts_m
 }
 
 void TrafficModel::prefetch(const Event& event) const {
-  // Fewer stay in the cache anyway, and most gathered events touch only their slot.
+  // Fewer series than this stay in the cache anyway. A gathered event seldom needs its forecasters.
   constexpr Index kManySeries = 500;
   if (ids_.size() < kManySeries) return;
   const auto index = gathers() ? std::nullopt : ids_.find(event.key);
@@ -258,7 +258,7 @@ void TrafficModel::transfer(Archive& archive) {
   archive(ids_, cadences_, events_, evictions_, gatherer_, forecasters_, patterns_);
   for (Index index = 0; archive.loading() && index < ids_.end(); ++index) {
     const bool timed = gathers() ? gatherer_.holds(index) : index < cadences_.size();
-    Archive::require(timed && forecasters_.is_whole(index), "a series' tables disagree in size");
+    Archive::require(timed && forecasters_.is_consistent(index), "a series' tables disagree in size");
   }
 }
 

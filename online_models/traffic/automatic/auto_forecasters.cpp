@@ -6,15 +6,15 @@ namespace freshet::traffic {
 namespace {
 
 /// How a forecaster for some horizons learns.
-struct Habits {
+struct Hyperparameters {
   double forgetting;
   double ridge;
   float mixture_gain;
   int mixture_doublings;
 };
-constexpr Habits kNextSlotHabits{0.999, 10, 0.015F, 4};
+constexpr Hyperparameters kForNextSlot{0.999, 10, 0.015F, 4};
 /// Neighbouring probes err together, so each says less.
-constexpr Habits kBandHabits{0.997, 30, 0.006F, 3};
+constexpr Hyperparameters kForBands{0.997, 30, 0.006F, 3};
 
 }  // namespace
 
@@ -56,7 +56,7 @@ void AutoForecasters::observe(Index index, Position position, double level, bool
   if (present.of_newest.made != 0) {
     const auto& sample = present.of_newest.sample;
     present.now.mixture.learn(sample.candidates(past), static_cast<float>(level - sample.base),
-                              kNextSlotHabits.mixture_gain);
+                              kForNextSlot.mixture_gain);
   }
   past.learn(position, level, bins);
 }
@@ -75,7 +75,7 @@ double AutoForecasters::forecast_next(Index index, Position target) {
   sample.regressed = next_slot.regression.predict(sample.features);
   sample.corrected = sample.regressed + next_slot.corrections[next.correction].predict(sample.features);
   next.level =
-      sample.base + present.now.mixture.blend(sample.candidates(past), kNextSlotHabits.mixture_doublings);
+      sample.base + present.now.mixture.blend(sample.candidates(past), kForNextSlot.mixture_doublings);
   return next.level;
 }
 
@@ -88,7 +88,7 @@ double AutoForecasters::forecast(Index index, Position target) const {
 
 /// Completes `sample`, which has its features.
 double AutoForecasters::forecast_by_band(Index index, std::size_t band, Sample<kFarFeatures>& sample) const {
-  // A band that has had fewer is better served by the one before it.
+  // A band that has learned from fewer probes than this is better served by the one before it.
   constexpr double kProbesToTrust = 30;
   const Past& past = presents_.read(index).now.past;
   const Bands& bands = bands_.read(index);
@@ -97,7 +97,7 @@ double AutoForecasters::forecast_by_band(Index index, std::size_t band, Sample<k
   std::size_t trusted = band;
   while (trusted > 0 && bands[trusted].scale.count() < kProbesToTrust) --trusted;
   sample.corrected = trusted == band ? sample.regressed : bands[trusted].regression.predict(sample.features);
-  return sample.base + bands[trusted].mixture.blend(sample.candidates(past), kBandHabits.mixture_doublings);
+  return sample.base + bands[trusted].mixture.blend(sample.candidates(past), kForBands.mixture_doublings);
 }
 
 void AutoForecasters::close_slot(Index index) {
@@ -112,7 +112,7 @@ void AutoForecasters::close_slot(Index index) {
   LocalCorrection& correction = next_slot.corrections[present.of_newest.correction];
   correction.learn(sample.features, outcome - sample.regressed - correction.predict(sample.features), noise);
   if (!next_slot.regression.learn(sample.features, outcome, noise,
-                                  {kNextSlotHabits.forgetting, kNextSlotHabits.ridge})) {
+                                  {kForNextSlot.forgetting, kForNextSlot.ridge})) {
     next_slot = {};
     ++repairs_;
   }
@@ -131,9 +131,9 @@ void AutoForecasters::learn_probe(Index index, ProbePlace place) {
   const Past& past = presents_.read(index).now.past;
   const double outcome = past.newest() - sample.base;
   const double noise = sample.noise(past.newest(), band.scale);
-  band.mixture.learn(sample.candidates(past), static_cast<float>(outcome), kBandHabits.mixture_gain);
+  band.mixture.learn(sample.candidates(past), static_cast<float>(outcome), kForBands.mixture_gain);
   if (noise == 0) return;
-  if (!band.regression.learn(sample.features, outcome, noise, {kBandHabits.forgetting, kBandHabits.ridge})) {
+  if (!band.regression.learn(sample.features, outcome, noise, {kForBands.forgetting, kForBands.ridge})) {
     ++repairs_;
   }
 }
@@ -142,7 +142,7 @@ std::size_t AutoForecasters::bytes(std::size_t series) const {
   return series * (sizeof(Present) + sizeof(NextSlot) + sizeof(Bands) + sizeof(Probes)) + bins_.bytes();
 }
 
-bool AutoForecasters::is_whole(Index index) const {
+bool AutoForecasters::is_consistent(Index index) const {
   if (index >= std::min({presents_.size(), next_slots_.size(), bands_.size(), probes_.size()})) return false;
   std::size_t bins = 0;
   for (const Season& season : presents_.read(index).now.past.seasons()) bins += season.bins();

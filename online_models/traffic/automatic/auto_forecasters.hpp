@@ -33,7 +33,7 @@ class AutoForecasters {
   [[nodiscard]] std::uint64_t repairs() const { return repairs_; }
   void reset_repairs() { repairs_ = 0; }
   [[nodiscard]] std::size_t bytes(std::size_t series) const;
-  [[nodiscard]] bool is_whole(Index index) const;
+  [[nodiscard]] bool is_consistent(Index index) const;
   void transfer(Archive& archive);
 
  private:
@@ -41,7 +41,7 @@ class AutoForecasters {
 
   struct Present {
     /// What a correction undoes.
-    struct Undone {
+    struct Correctable {
       Past past;
       Mixture mixture;
     };
@@ -52,8 +52,8 @@ class AutoForecasters {
       std::uint32_t made;
     };
 
-    Undone now;
-    Undone before_newest;
+    Correctable now;
+    Correctable before_newest;
     std::array<SeasonBin, Past::kSeasons> bins_before_newest;
     Forecast of_newest;
     Forecast of_next;

@@ -37,7 +37,7 @@ class Past {
   [[nodiscard]] double base() const { return origin_ + quick_mean_; }
   [[nodiscard]] double newest() const { return origin_ + lags_[0]; }
   [[nodiscard]] std::int64_t slots_to(Position target) const { return target.slot - slot_; }
-  /// The range that a forecast must keep to: that of the levels seen, and as much again on each side.
+  /// The range that a forecast must keep to: that of the levels seen, widened by its own width each way.
   [[nodiscard]] std::pair<double, double> plausible() const;
 
   static constexpr std::size_t kSeasons = 3;

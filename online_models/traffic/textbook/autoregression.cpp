@@ -66,7 +66,7 @@ std::int64_t Autoregressions::restart(Index index, const Settings& settings, con
   return std::ranges::max(lags);
 }
 
-/// With forecasts, if it is short. SlotValues fills a longer one from the season before.
+/// Fills a short gap with forecasts. SlotValues fills a longer one from the season before.
 void Autoregressions::fill_gap(Index index, SlotValues& all_values, std::int64_t wall_slot) const {
   constexpr std::int64_t kLongestGap = 48;
   const std::int64_t first = all_values.view(index).newest_slot() + 1;
@@ -123,7 +123,7 @@ void Autoregressions::learn(Index index, SlotValues& all_values, std::int64_t wa
 }
 
 double Autoregressions::Path::at(std::int64_t wall_slot) {
-  // With fewer rows for each weight, the fit is mostly noise.
+  // With fewer values than this for each weight, the fit is mostly noise.
   constexpr double kRowsPerLag = 2;
   const Head& head = all_.heads_.read(index_);
   const Summary& summary = head.summaries[head.current];
@@ -147,7 +147,7 @@ double Autoregressions::Path::at(std::int64_t wall_slot) {
   return forecasts_[ahead - 1];
 }
 
-bool Autoregressions::is_whole(Index index) const {
+bool Autoregressions::is_consistent(Index index) const {
   if (index >= heads_.size()) return false;
   const Head& head = heads_.read(index);
   return head.lag_count <= kMostLags && head.current <= 1 &&

@@ -42,7 +42,7 @@ class Autoregressions {
   [[nodiscard]] std::size_t bytes(std::size_t series) const {
     return series * sizeof(Head) + numbers_.bytes();
   }
-  [[nodiscard]] bool is_whole(Index index) const;
+  [[nodiscard]] bool is_consistent(Index index) const;
   void transfer(Archive& archive) { archive(heads_, numbers_); }
 
  private:

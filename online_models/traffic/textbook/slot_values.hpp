@@ -80,7 +80,7 @@ class SlotValues {
 
   void clear(Index index) { restart(index, 0, 0); }
   [[nodiscard]] std::size_t bytes(std::size_t series) const { return series * sizeof(Head) + rings_.bytes(); }
-  [[nodiscard]] bool is_whole(Index index) const {
+  [[nodiscard]] bool is_consistent(Index index) const {
     if (index >= heads_.size()) return false;
     const Head& head = heads_.read(index);
     const std::size_t capacity = rings_.size(index);

@@ -64,7 +64,7 @@ double mean_step_ms(Gaps gaps) {
 }  // namespace
 
 InferredStep infer_step(std::span<const std::int64_t> gaps_ms) {
-  // Any two samples an age apart would otherwise make a step of it.
+  // Without a limit, two samples that lie years apart would be taken for a step of years.
   constexpr Step kLongestStep = Step::of_months(120);
   std::array<std::int64_t, kGapsForInference> sorted{};
   const auto end = std::ranges::partial_sort_copy(gaps_ms, sorted).out;

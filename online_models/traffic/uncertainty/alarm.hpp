@@ -19,37 +19,38 @@ class Alarm {
   };
 
   Verdict judge(double error, Reach reach, Circumstances circumstances) {
-    constexpr double kReaches = 2.5;
-    constexpr double kRecords = 1.5;
-    // A young series raises no alarm, and doubts only what is wild.
+    constexpr double kTimesReach = 2.5;
+    constexpr double kTimesLargest = 1.5;
+    // A young series raises no alarm, and discounts only errors many times its largest so far.
     constexpr float kValuesToArm = 30;
     constexpr float kValuesToDoubt = 5;
     constexpr double kWildRatio = 8;
     fade(circumstances.unchanged);
 
     const double size = std::abs(error);
-    float& record = error < 0 ? record_below_ : record_above_;
+    float& largest = error < 0 ? largest_below_ : largest_above_;
     const double side = error < 0 ? reach.below : reach.above;
     const bool armed = count_ > kValuesToArm;
-    const double limit = armed ? std::max(kReaches * side, kRecords * record)
-                               : kWildRatio * std::max(record_below_, record_above_);
-    // A handful more is within chance however rare events have been, and so is its passing.
-    const bool by_chance = circumstances.handful && (error > 0 || size <= kRecords * record_above_);
+    const double limit = armed ? std::max(kTimesReach * side, kTimesLargest * largest)
+                               : kWildRatio * std::max(largest_below_, largest_above_);
+    // A count that rises by a handful is within chance, however rare events have been. So is its fall back.
+    const bool by_chance = circumstances.handful && (error > 0 || size <= kTimesLargest * largest_above_);
     if (size <= limit || by_chance || count_ <= kValuesToDoubt) {
-      record = std::max(record, static_cast<float>(size));
+      largest = std::max(largest, static_cast<float>(size));
       run_ = 0;
       return {false, error};
     }
     const double believed = std::min(size, std::exp2(run_) * limit);
     // After a constant run there is no measure of how much is too much.
-    record = static_cast<float>(limit == 0 ? size / 2 : std::max(limit, size / 1000));
+    largest = static_cast<float>(limit == 0 ? size / 2 : std::max(limit, size / 1000));
     ++run_;
     return {armed, std::copysign(believed, error)};
   }
 
  private:
-  /// A record halves in 1,400 values; more quickly at first, when errors fall as the series is learned;
-  /// and more slowly while nothing happens, which says little about how large a happening may be.
+  /// The largest recent error on each side halves in 1,400 values; more quickly at first, when errors fall as
+  /// the series is learned; and more slowly while nothing happens, which says little about how large a
+  /// happening may be.
   void fade(bool unchanged) {
     constexpr double kFading = 0.0005;
     constexpr double kFadingWhileUnchanged = 0.0002;
@@ -57,12 +58,12 @@ class Alarm {
     const bool young = ++count_ < kValuesWhileYoung;
     const double settled = young ? 1 / count_ : kFading;
     const double fading = unchanged ? kFadingWhileUnchanged : settled;
-    approach(record_below_, 0, fading);
-    approach(record_above_, 0, fading);
+    approach(largest_below_, 0, fading);
+    approach(largest_above_, 0, fading);
   }
 
-  float record_below_;
-  float record_above_;
+  float largest_below_;
+  float largest_above_;
   float count_;
   float run_;
 };

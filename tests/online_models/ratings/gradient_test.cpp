@@ -24,8 +24,8 @@ class Trial {
       method.reset_item(index);
     }
     Random random(1);
-    for (int lesson = 0; lesson < 100; ++lesson) {
-      teach({random.below(kCount), random.below(kCount), lesson * kHourMs}, random.normal());
+    for (int update = 0; update < 100; ++update) {
+      teach({random.below(kCount), random.below(kCount), update * kHourMs}, random.normal());
     }
     teach(encounter_, 0.5F);  // So that the day and the bin have begun.
   }
@@ -54,15 +54,15 @@ class Trial {
   Learner method;
 
  private:
-  void teach(const Encounter& encounter, float score) {
-    const double error = score - method.learn(encounter, score).predicted;
-    if (encounter.user == 0) squared_errors_[kUser] += error * error;
-    if (encounter.user == 0 && encounter.ts_ms >= 4 * 24 * kHourMs)
+  void teach(const Interaction& interaction, float score) {
+    const double error = score - method.learn(interaction, score).predicted;
+    if (interaction.user == 0) squared_errors_[kUser] += error * error;
+    if (interaction.user == 0 && interaction.ts_ms >= 4 * 24 * kHourMs)
       squared_errors_[kUserToday] += error * error;
-    if (encounter.item == 0) squared_errors_[kItem] += error * error;
+    if (interaction.item == 0) squared_errors_[kItem] += error * error;
   }
 
-  Encounter encounter_{0, 0, 101 * kHourMs};  // Day 4.
+  Interaction encounter_{0, 0, 101 * kHourMs};  // Day 4.
   std::array<double, 3> squared_errors_{2, 2, 2};
 };
 

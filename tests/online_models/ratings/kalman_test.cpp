@@ -30,11 +30,11 @@ TEST_CASE("a user who rates only new items is followed as by the textbook filter
     const double variance = covariance.sum() + noise + kNewItemVariance;
 
     method.reset_item(item);
-    const Encounter encounter{0, item, ts_ms};
-    REQUIRE(method.sketch(encounter) == doctest::Approx(mean.sum()).epsilon(1e-4));
-    REQUIRE(*method.predict(encounter).variance == doctest::Approx(variance).epsilon(1e-4));
+    const Interaction interaction{0, item, ts_ms};
+    REQUIRE(method.rough_score(interaction) == doctest::Approx(mean.sum()).epsilon(1e-4));
+    REQUIRE(*method.predict(interaction).variance == doctest::Approx(variance).epsilon(1e-4));
     const double score = 1 + random.normal();
-    method.learn(encounter, score);
+    method.learn(interaction, score);
 
     const double error = score - mean.sum();
     const Eigen::Vector3d gain = covariance.rowwise().sum() / variance;
@@ -53,7 +53,7 @@ TEST_CASE("the correction arrives at ridge regression's answer") {
   Correction correction;
   Random random(2);
   Correction::Features features;
-  for (int lesson = 0; lesson < 200; ++lesson) {
+  for (int update = 0; update < 200; ++update) {
     std::ranges::generate(features, [&] { return random.normal(); });
     const float target = features[0] - features[9] / 2 + random.normal();
     REQUIRE(correction.learn(features, target - correction.predict(features), kNoise));

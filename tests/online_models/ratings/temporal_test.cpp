@@ -45,9 +45,9 @@ double distance_left(const Plant& plant, float rate) {
   for (int count = 0; count < kRatings; ++count) {
     const double day =
         plant.days * (plant.shuffled ? random.uniform() : static_cast<double>(count) / kRatings);
-    const Encounter encounter{random.below(kSide), random.below(kSide), std::llround(day * kDayLengthMs)};
-    const double truth = plant.score(encounter.user, encounter.item, day);
-    const double error = truth - method.learn(encounter, truth + 0.1 * random.normal()).predicted;
+    const Interaction interaction{random.below(kSide), random.below(kSide), std::llround(day * kDayLengthMs)};
+    const double truth = plant.score(interaction.user, interaction.item, day);
+    const double error = truth - method.learn(interaction, truth + 0.1 * random.normal()).predicted;
     if (count >= kRatings / 4 * 3) sum += error * error;
   }
   return 4 * sum / kRatings;
