@@ -3,7 +3,7 @@
 #include "online_models/core/archive.hpp"
 #include "online_models/core/eviction.hpp"
 #include "online_models/core/outbox.hpp"
-#include "online_models/ratings/least_squares.hpp"
+#include "online_models/ratings/gradient/least_squares.hpp"
 
 namespace freshet::ratings {
 namespace {

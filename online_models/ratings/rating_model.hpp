@@ -1,7 +1,7 @@
 #pragma once
 
+#include "online_models/ratings/lists/recommender.hpp"
 #include "online_models/ratings/lookahead.hpp"
-#include "online_models/ratings/recommender.hpp"
 
 namespace freshet::ratings {
 

@@ -3,9 +3,9 @@
 #include <fmt/format.h>
 
 #include "online_models/core/settings_reader.hpp"
-#include "online_models/ratings/kalman.hpp"
-#include "online_models/ratings/sgd.hpp"
-#include "online_models/ratings/temporal.hpp"
+#include "online_models/ratings/gradient/sgd.hpp"
+#include "online_models/ratings/gradient/temporal.hpp"
+#include "online_models/ratings/kalman/kalman.hpp"
 
 namespace freshet::ratings {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <string>
 
-#include "online_models/ratings/method.hpp"
-#include "online_models/ratings/trending.hpp"
+#include "online_models/ratings/lists/trending.hpp"
+#include "online_models/ratings/methods/method.hpp"
 
 namespace freshet {
 class SettingsReader;

@@ -1,7 +1,7 @@
 #include <doctest/doctest.h>
 
-#include "online_models/ratings/sgd.hpp"
-#include "online_models/ratings/temporal.hpp"
+#include "online_models/ratings/gradient/sgd.hpp"
+#include "online_models/ratings/gradient/temporal.hpp"
 
 namespace freshet::ratings {
 namespace {

@@ -1,4 +1,4 @@
-#include "online_models/ratings/least_squares.hpp"
+#include "online_models/ratings/gradient/least_squares.hpp"
 
 #include <numbers>
 #include <numeric>

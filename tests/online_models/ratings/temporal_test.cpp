@@ -1,4 +1,4 @@
-#include "online_models/ratings/temporal.hpp"
+#include "online_models/ratings/gradient/temporal.hpp"
 
 #include "tests/online_models/ratings/cinema.hpp"
 

@@ -1,4 +1,4 @@
-#include "online_models/ratings/trending.hpp"
+#include "online_models/ratings/lists/trending.hpp"
 
 #include <doctest/doctest.h>
 

@@ -1,4 +1,4 @@
-#include "online_models/ratings/kalman_features.hpp"
+#include "online_models/ratings/kalman/features.hpp"
 
 #include <bit>
 

@@ -1,4 +1,4 @@
-#include "online_models/ratings/kalman.hpp"
+#include "online_models/ratings/kalman/kalman.hpp"
 
 namespace freshet::ratings {
 namespace {

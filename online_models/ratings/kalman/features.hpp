@@ -1,7 +1,7 @@
 #pragma once
 
-#include "online_models/ratings/correction.hpp"
-#include "online_models/ratings/kalman_rows.hpp"
+#include "online_models/ratings/kalman/correction.hpp"
+#include "online_models/ratings/kalman/rows.hpp"
 
 namespace freshet::ratings {
 

@@ -2,8 +2,8 @@
 
 #include <array>
 
-#include "online_models/ratings/arithmetic.hpp"
-#include "online_models/ratings/neighbours.hpp"
+#include "online_models/ratings/kalman/neighbours.hpp"
+#include "online_models/ratings/methods/arithmetic.hpp"
 
 namespace freshet::ratings {
 

@@ -1,9 +1,9 @@
-#include "online_models/ratings/least_squares.hpp"
+#include "online_models/ratings/gradient/least_squares.hpp"
 
 #include <Eigen/Cholesky>
 #include <numeric>
 
-#include "online_models/ratings/arithmetic.hpp"
+#include "online_models/ratings/methods/arithmetic.hpp"
 
 namespace freshet::ratings {
 namespace {

@@ -3,7 +3,7 @@
 #include <array>
 
 #include "online_models/core/prefetch.hpp"
-#include "online_models/ratings/method.hpp"
+#include "online_models/ratings/methods/method.hpp"
 
 namespace freshet::ratings {
 

@@ -1,4 +1,4 @@
-#include "online_models/ratings/neighbours.hpp"
+#include "online_models/ratings/kalman/neighbours.hpp"
 
 #include <bit>
 #include <cstring>

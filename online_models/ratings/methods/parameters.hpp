@@ -3,8 +3,8 @@
 #include <cstring>
 
 #include "online_models/core/lists.hpp"
-#include "online_models/ratings/arithmetic.hpp"
-#include "online_models/ratings/method.hpp"
+#include "online_models/ratings/methods/arithmetic.hpp"
+#include "online_models/ratings/methods/method.hpp"
 
 namespace freshet::ratings {
 

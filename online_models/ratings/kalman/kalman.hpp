@@ -1,7 +1,7 @@
 #pragma once
 
-#include "online_models/ratings/factor_method.hpp"
-#include "online_models/ratings/kalman_features.hpp"
+#include "online_models/ratings/kalman/features.hpp"
+#include "online_models/ratings/methods/factor_method.hpp"
 
 namespace freshet::ratings {
 

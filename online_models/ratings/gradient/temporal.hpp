@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "online_models/ratings/gradient_method.hpp"
+#include "online_models/ratings/gradient/gradient_method.hpp"
 
 namespace freshet::ratings {
 

@@ -1,4 +1,4 @@
-#include "online_models/ratings/sgd.hpp"
+#include "online_models/ratings/gradient/sgd.hpp"
 
 namespace freshet::ratings {
 

@@ -1,8 +1,8 @@
-#include "online_models/ratings/recommender.hpp"
+#include "online_models/ratings/lists/recommender.hpp"
 
 #include <numeric>
 
-#include "online_models/ratings/least_squares.hpp"
+#include "online_models/ratings/gradient/least_squares.hpp"
 
 namespace freshet::ratings {
 namespace {

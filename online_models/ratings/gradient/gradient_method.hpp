@@ -1,8 +1,8 @@
 #pragma once
 
 #include "online_models/core/archive.hpp"
-#include "online_models/ratings/factor_method.hpp"
-#include "online_models/ratings/least_squares.hpp"
+#include "online_models/ratings/gradient/least_squares.hpp"
+#include "online_models/ratings/methods/factor_method.hpp"
 
 namespace freshet::ratings {
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "online_models/core/archive.hpp"
-#include "online_models/ratings/parameters.hpp"
+#include "online_models/ratings/methods/parameters.hpp"
 
 namespace freshet::ratings {
 

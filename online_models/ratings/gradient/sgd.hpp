@@ -1,6 +1,6 @@
 #pragma once
 
-#include "online_models/ratings/gradient_method.hpp"
+#include "online_models/ratings/gradient/gradient_method.hpp"
 
 namespace freshet::ratings {
 

@@ -1,7 +1,7 @@
-#include "online_models/ratings/correction.hpp"
+#include "online_models/ratings/kalman/correction.hpp"
 
 #include "online_models/core/archive.hpp"
-#include "online_models/ratings/arithmetic.hpp"
+#include "online_models/ratings/methods/arithmetic.hpp"
 
 namespace freshet::ratings {
 namespace {
