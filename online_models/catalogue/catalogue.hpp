@@ -63,14 +63,17 @@ class Catalogue {
   struct Entry {
     Index item;  // Or kUnseen.
     std::uint32_t hidden;
+    FRESHET_LAYOUT(Entry, 0, 761714, item, hidden)
   };
   struct Link {
     std::uint32_t entry_plus_one : 31;  // So that a new row is no link.
     std::uint32_t hidden : 1;
+    FRESHET_BIT_LAYOUT(Link, 0, 363672, entry_plus_one, hidden)
   };
   struct Membership {
     Index tag;
     Index position;  // Among the tag's members, which makes leaving a large tag quick.
+    FRESHET_LAYOUT(Membership, 0, 492103, tag, position)
   };
 
   [[nodiscard]] Link link_of(Index item) const { return item < links_.size() ? links_.read(item) : Link{}; }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "online_models/catalogue/list_filter.hpp"
+#include "online_models/core/layout.hpp"
 #include "online_models/core/top_k.hpp"
 
 namespace freshet::catalogue {
@@ -30,6 +31,7 @@ class VectorCells {
   struct Place {
     Index cell_plus_one;  // So that a new row is no place.
     Index position;
+    FRESHET_LAYOUT(Place, 0, 349450, cell_plus_one, position)
   };
 
   static float least_squared_distance(Index cell, std::span<const float> target);

@@ -5,6 +5,7 @@
 #include <array>
 #include <bit>
 #include <cstring>
+#include <utility>
 
 #include "online_models/core/hash.hpp"
 
@@ -16,10 +17,10 @@ static_assert(std::endian::native == std::endian::little, "the stored formats ar
 /// Pieces this large get frames of their own, and so are read straight into place.
 constexpr std::size_t kDirectBytes = 4096;
 
-struct FrameHeader {
-  std::uint64_t size;
-  std::uint64_t checksum;  // Seeded with the last frame's, so frames cannot be dropped or swapped.
-};
+template <class T>
+std::string_view bytes_of(const T& value) {
+  return {reinterpret_cast<const char*>(&value), sizeof value};
+}
 
 }  // namespace
 
@@ -99,23 +100,61 @@ void Archive::finish() {
   pending_.clear();
 }
 
+void Archive::structure(std::span<std::byte> value, const Layout& layout) {
+  if (!loading() && layout.number > 0) write_layout(layout.number);
+  const std::uint32_t stored = loading() ? read_layout() : layout.number;
+  if (stored == layout.number) return bytes(value.data(), value.size());
+  const Migration migration = layout.migration(stored);
+  std::vector<std::byte> old(migration.old_size(value.size()));
+  bytes(old.data(), old.size());
+  migration.apply(old, value);
+}
+
+void Archive::write_layout(std::uint32_t number) {
+  finish();
+  checksum_ = hash_bytes(bytes_of(number), checksum_);
+  sink_(bytes_of(FrameHeader{.size = 0, .layout = number, .checksum = checksum_}));
+}
+
+std::uint32_t Archive::read_layout() {
+  if (consumed_ < pending_.size()) return 0;
+  const FrameHeader header = read_header();
+  if (header.layout == 0) {
+    next_header_ = header;
+  } else {
+    require(header.size == 0, "a frame is too long");
+    verify(header, bytes_of(header.layout));
+  }
+  return header.layout;
+}
+
 void Archive::write_frame(std::string_view payload) {
   checksum_ = hash_bytes(payload, checksum_);
-  const FrameHeader header{payload.size(), checksum_};
-  sink_({reinterpret_cast<const char*>(&header), sizeof header});
+  sink_(bytes_of(
+      FrameHeader{.size = static_cast<std::uint32_t>(payload.size()), .layout = 0, .checksum = checksum_}));
   sink_(payload);
 }
 
-std::size_t Archive::read_frame(std::span<char> room) {
+Archive::FrameHeader Archive::read_header() {
+  if (const auto header = std::exchange(next_header_, std::nullopt)) return *header;
   FrameHeader header{};
   if (!source_({reinterpret_cast<char*>(&header), sizeof header})) throw DamagedState("it is cut short");
-  require(header.size <= room.size(), "a frame is too long");
+  return header;
+}
+
+std::size_t Archive::read_frame(std::span<char> room) {
+  const FrameHeader header = read_header();
+  require(header.size <= room.size() && header.layout == 0, "a frame is too long");
   if (!source_(room.first(header.size))) throw DamagedState("it is cut short");
-  checksum_ = hash_bytes({room.data(), header.size}, checksum_);
+  verify(header, {room.data(), header.size});
+  return header.size;
+}
+
+void Archive::verify([[maybe_unused]] const FrameHeader& header, std::string_view covered) {
+  checksum_ = hash_bytes(covered, checksum_);
 #ifndef FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION  // A fuzzer cannot guess checksums.
   if (checksum_ != header.checksum) throw DamagedState("a checksum does not match");
 #endif
-  return header.size;
 }
 
 }  // namespace freshet

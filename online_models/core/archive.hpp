@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <functional>
 #include <map>
+#include <optional>
 #include <span>
 #include <stdexcept>
 #include <string>
@@ -11,6 +12,7 @@
 #include <type_traits>
 #include <vector>
 
+#include "online_models/core/layout.hpp"
 #include "online_models/core/page.hpp"
 
 namespace freshet {
@@ -43,8 +45,9 @@ ByteSource source_of(std::string_view bytes);
 ///     void transfer(Archive& archive) { archive.section("users", 1); archive(ids_, rows_, random_); }
 ///
 /// A member is a string, a vector, a map, a type with its own `transfer`, or a trivially copyable type.
-/// The last is stored as its bytes, so it must have no padding and hold no pointer.
+/// The last is stored as its bytes, so it is a number, an array, or a struct with a FRESHET_LAYOUT.
 /// Loading checks each frame's checksum before any of its bytes are believed, and throws DamagedState.
+/// For sound state from a newer release it throws NewerState.
 class Archive {
  public:
   /// `release` frees each page once written, which leaves the object fit only for destruction.
@@ -68,7 +71,9 @@ class Archive {
   struct Migrates {
     std::uint32_t oldest;
   };
-  /// The same for a caller that migrates older versions. Returns the version that is stored.
+  /// The same for a caller that migrates older versions. Returns the version that is stored:
+  ///
+  ///     if (archive.section("users", 2, {.oldest = 1}) == 1) return migrate_from_1(archive);
   [[nodiscard]] std::uint32_t section(std::string_view name, std::uint32_t version, Migrates migrates);
 
   template <class... Members>
@@ -93,7 +98,11 @@ class Archive {
       value.transfer(*this);
     } else {
       static_assert(std::is_trivially_copyable_v<T> && !std::is_pointer_v<T>);
-      bytes(&value, sizeof value);
+      if constexpr (std::is_class_v<T>) {
+        structure(std::as_writable_bytes(std::span(&value, 1)), layout_of<T>());
+      } else {
+        bytes(&value, sizeof value);
+      }
     }
   }
 
@@ -135,6 +144,17 @@ class Archive {
 
   static constexpr std::size_t kFrameBytes = std::size_t{64} << 10;
 
+  struct FrameHeader {
+    std::uint32_t size;
+    std::uint32_t layout;    // 0, except in an empty frame that gives the layout of the struct after it.
+    std::uint64_t checksum;  // Seeded with the last frame's, so frames cannot be dropped or swapped.
+  };
+
+  void structure(std::span<std::byte> value, const Layout& layout);
+  void write_layout(std::uint32_t number);
+  std::uint32_t read_layout();
+  FrameHeader read_header();
+  void verify(const FrameHeader& header, std::string_view covered);
   void write_frame(std::string_view payload);
   std::size_t read_frame(std::span<char> room);
 
@@ -146,6 +166,7 @@ class Archive {
   std::string pending_;
   std::size_t consumed_ = 0;
   std::uint64_t checksum_ = 0;
+  std::optional<FrameHeader> next_header_;  // Read in search of a layout.
 };
 
 template <class T>

@@ -22,6 +22,7 @@ class IdTable {
     std::uint64_t stamp;
     std::uint64_t index;
     auto operator<=>(const Activity&) const = default;
+    FRESHET_LAYOUT(Activity, 0, 871141, stamp, index)
   };
 
   IdTable() { slots_.resize(kFirstSlots); }
@@ -106,12 +107,14 @@ class IdTable {
   struct Slot {
     std::uint32_t tag;  // 0 when empty.
     Index index;
+    FRESHET_LAYOUT(Slot, 0, 438774, tag, index)
   };
   struct Entry {
     std::uint64_t stamp;  // 0 when free.
     std::uint32_t generation;
     std::uint8_t length;
     std::array<char, 19> text;
+    FRESHET_LAYOUT(Entry, 0, 589865, stamp, generation, length, text)
   };
 
   static std::uint32_t tag_of(std::uint64_t hash) { return static_cast<std::uint32_t>(hash) | 1U; }

@@ -2,6 +2,8 @@
 
 #include <cstring>
 #include <limits>
+#include <optional>
+#include <utility>
 
 #include "online_models/core/archive.hpp"
 
@@ -57,9 +59,12 @@ void RawLists::free_block(Place place) {
   bytes_ -= blocks.row_bytes() + sizeof(Index) + sizeof(Place);
 }
 
-void RawLists::transfer(Archive& archive) {
-  std::uint64_t class_count = classes_.size();
-  archive(places_, bytes_, class_count);
+void RawLists::transfer(Archive& archive, const Layout& layout) {
+  auto class_count = static_cast<std::uint32_t>(classes_.size());
+  std::uint32_t stored_layout = layout.number;
+  archive(places_, bytes_, class_count, stored_layout);
+  std::optional<Migration> migration;
+  if (stored_layout != layout.number) migration = layout.migration(stored_layout);
   Archive::require(class_count <= class_of(std::numeric_limits<std::uint32_t>::max()) + 1,
                    "too many size classes");
   if (archive.loading()) classes_.clear();
@@ -67,7 +72,21 @@ void RawLists::transfer(Archive& archive) {
     auto& [blocks, owners] = size_class(number);
     archive(blocks, owners);
   }
-  if (!archive.loading() || archive.shares_pages()) return;
+  if (archive.loading() && !archive.shares_pages()) check_places();
+  if (migration) migrate(*migration);
+}
+
+void RawLists::migrate(const Migration& migration) {
+  const RawLists old = std::exchange(*this, {});
+  places_.resize(old.places_.size());
+  for (Index list = 0; list < places_.size(); ++list) {
+    if (old.size(list) == 0) continue;
+    resize(list, migration.new_size(old.size(list)));
+    migration.apply(old.read(list), write(list));
+  }
+}
+
+void RawLists::check_places() const {
   for (Index list = 0; list < places_.size(); ++list) {
     const Place place = places_.read(list);
     if (place.bytes == 0) continue;

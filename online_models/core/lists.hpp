@@ -29,12 +29,13 @@ class RawLists {
     if (list < places_.size()) prefetch_line(&places_.read(list));
   }
   void resize(Index list, std::size_t bytes);
-  void transfer(Archive& archive);
+  void transfer(Archive& archive, const Layout& layout);
 
  private:
   struct Place {
     std::uint32_t bytes;
     Index block;
+    FRESHET_LAYOUT(Place, 0, 516259, bytes, block)
   };
   struct SizeClass {
     RawRows blocks;
@@ -52,6 +53,8 @@ class RawLists {
   }
   SizeClass& size_class(std::size_t number);
   void free_block(Place place);
+  void check_places() const;
+  void migrate(const Migration& migration);
 
   Rows<Place> places_;
   std::vector<SizeClass> classes_;
@@ -92,7 +95,8 @@ class Lists {
   }
   void push_back(Index list, T value) { resize(list, size(list) + 1).back() = value; }
   void clear(Index list) { raw_.resize(list, 0); }
-  void transfer(Archive& archive) { raw_.transfer(archive); }
+  /// Give `layout` only for lists of bytes that hold a struct.
+  void transfer(Archive& archive, const Layout& layout = layout_of<T>()) { raw_.transfer(archive, layout); }
 
  private:
   RawLists raw_;

@@ -4,6 +4,8 @@
 #include <cstdint>
 #include <numbers>
 
+#include "online_models/core/layout.hpp"
+
 namespace freshet {
 
 /// SplitMix64. One word of state, and unlike <random>'s distributions the same in every standard library.
@@ -38,6 +40,8 @@ class Random {
 
  private:
   std::uint64_t state_;
+
+  FRESHET_LAYOUT(Random, 0, 596542, state_)
 };
 
 }  // namespace freshet

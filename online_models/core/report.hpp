@@ -5,6 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "online_models/core/layout.hpp"
+
 namespace freshet {
 
 class Archive;
@@ -22,6 +24,7 @@ enum class Measure {
 struct Total {
   double sum = 0;
   double count = 0;
+  FRESHET_FIELDS(Total, sum, count)
 };
 
 struct Score {
@@ -73,6 +76,7 @@ class Scoreboard {
     Total current;
     Total last_block;
     Total all_blocks;
+    FRESHET_LAYOUT(Cell, 0, 701176, current, last_block, all_blocks)
   };
 
   static void end_block(Cell& cell);

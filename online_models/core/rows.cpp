@@ -60,11 +60,28 @@ void RawRows::add_page() {
 
 void RawRows::clear(Index row) { std::memset(write(row), 0, row_bytes_); }
 
-void RawRows::transfer(Archive& archive) {
-  std::uint64_t stored_row_bytes = row_bytes_;
+void RawRows::transfer(Archive& archive, const Layout& layout) {
+  auto stored_row_bytes = static_cast<std::uint32_t>(row_bytes_);
+  std::uint32_t stored_layout = layout.number;
   if (archive.loading()) resize(0);
-  archive(stored_row_bytes, size_);
-  Archive::require(stored_row_bytes == row_bytes_, "a table's rows have another size");
+  Index rows = size_;
+  archive(stored_row_bytes, stored_layout, rows);
+  const auto transfer_into = [&](RawRows& table) {
+    Archive::require(stored_row_bytes == table.row_bytes_, "a table's rows have another size");
+    table.size_ = rows;
+    table.transfer_pages(archive);
+  };
+  if (stored_layout == layout.number) return transfer_into(*this);
+
+  const Migration migration = layout.migration(stored_layout);
+  RawRows old(migration.old_size(row_bytes_));
+  transfer_into(old);
+  resize(rows);
+  for (Index row = 0; row < rows; ++row)
+    migration.apply({old.read(row), old.row_bytes_}, {write(row), row_bytes_});
+}
+
+void RawRows::transfer_pages(Archive& archive) {
   for (std::size_t page = 0; page * rows_per_page_ < size_; ++page) {
     if (archive.loading()) pages_.emplace_back();
     archive.page(pages_[page], used_bytes(page), page_bytes_);

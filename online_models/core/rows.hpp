@@ -6,6 +6,7 @@
 #include <type_traits>
 #include <vector>
 
+#include "online_models/core/layout.hpp"
 #include "online_models/core/page.hpp"
 
 namespace freshet {
@@ -41,7 +42,7 @@ class RawRows {
 
   void resize(Index rows);
   void clear(Index row);
-  void transfer(Archive& archive);
+  void transfer(Archive& archive, const Layout& layout = {});
 
  private:
   struct Access {
@@ -58,6 +59,7 @@ class RawRows {
     return (row - page * rows_per_page_) * row_bytes_;
   }
   [[nodiscard]] std::size_t used_bytes(std::size_t page) const;
+  void transfer_pages(Archive& archive);
   void add_page();
   void unshare(std::size_t page);
 
@@ -70,7 +72,7 @@ class RawRows {
   std::vector<Page> pages_;
 };
 
-/// A growing table whose rows each hold `width` values of T, which has no padding. New rows are zero bytes.
+/// A growing table whose rows each hold `width` values of T. New rows are zero bytes.
 ///
 /// A copy shares pages with its original until either writes to them. So a whole model is frozen in
 /// about a millisecond per GiB, and another thread may read the copy while the original learns on.
@@ -97,7 +99,8 @@ class Rows {
     if (row >= size()) resize(row + 1);
   }
   void clear(Index row) { raw_.clear(row); }
-  void transfer(Archive& archive) { raw_.transfer(archive); }
+  /// Give `layout` only for rows of bytes that hold a struct.
+  void transfer(Archive& archive, const Layout& layout = layout_of<T>()) { raw_.transfer(archive, layout); }
 
  private:
   RawRows raw_;

@@ -58,6 +58,7 @@ class Histories {
   struct Bucket {
     std::array<std::uint32_t, kSlots> keys;    // The item's index plus one.
     std::array<std::uint32_t, kSlots> values;  // The high bits of a float, then the generation.
+    FRESHET_LAYOUT(Bucket, 0, 622364, keys, values)
   };
   struct Place {
     std::size_t bucket;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "online_models/core/layout.hpp"
 #include "online_models/ratings/lists/recommender.hpp"
 #include "online_models/ratings/lookahead.hpp"
 
@@ -33,6 +34,7 @@ class RatingModel final : public Model {
     std::uint64_t evictions = 0;
     std::uint64_t repairs = 0;
     std::uint64_t changed_ratings = 0;
+    FRESHET_LAYOUT(Counters, 0, 870303, evictions, repairs, changed_ratings)
   };
 
   Index admit_user(std::string_view id);

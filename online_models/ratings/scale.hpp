@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "online_models/core/layout.hpp"
+
 namespace freshet::ratings {
 
 /// The running mean, deviation and extremes of all ratings. Methods work in standard scores, so that one
@@ -53,6 +55,8 @@ class Scale {
   double deviation_ = 0;
   double lowest_ = 0;
   double highest_ = 0;
+
+  FRESHET_LAYOUT(Scale, 0, 515416, count_, mean_, squares_, deviation_, lowest_, highest_)
 };
 
 }  // namespace freshet::ratings

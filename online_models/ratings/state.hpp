@@ -1,6 +1,7 @@
 #pragma once
 
 #include "online_models/catalogue/vector_cells.hpp"
+#include "online_models/core/layout.hpp"
 #include "online_models/ratings/histories.hpp"
 #include "online_models/ratings/scale.hpp"
 #include "online_models/ratings/settings.hpp"
@@ -21,6 +22,7 @@ struct State {
   struct ItemTotal {
     double sum;
     std::uint64_t count;
+    FRESHET_LAYOUT(ItemTotal, 0, 749178, sum, count)
   };
 
   /// The rating for a method's score. Before any is known, it is the middle of the range.

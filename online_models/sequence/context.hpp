@@ -1,5 +1,6 @@
 #pragma once
 
+#include "online_models/core/layout.hpp"
 #include "online_models/sequence/items.hpp"
 
 namespace freshet::sequence {
@@ -16,6 +17,8 @@ struct Context {
   Serial listener = 0;    ///< 0 for a sequence that belongs to nobody.
   float follow_rate = 0;  ///< How often, lately, an item was a known successor of the one before.
   float repeat_rate = 0;  ///< How often, lately, an item was already in the history.
+
+  FRESHET_FIELDS(Context, latest, length, listener, follow_rate, repeat_rate)
 };
 
 }  // namespace freshet::sequence

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "online_models/core/layout.hpp"
 #include "online_models/sequence/context.hpp"
 #include "online_models/sequence/settings.hpp"
 #include "online_models/sequence/softmax.hpp"
@@ -60,6 +61,7 @@ class Embedding {
   struct SquaredGradients {
     float entry;
     float exit;
+    FRESHET_LAYOUT(SquaredGradients, 0, 650599, entry, exit)
   };
 
   [[nodiscard]] std::size_t context_length(const Context& context) const {

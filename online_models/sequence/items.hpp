@@ -18,6 +18,7 @@ constexpr Serial serial_after(Serial serial) { return serial + 1 == 0 ? 1 : seri
 struct ItemRef {
   Index index;
   Serial serial;
+  FRESHET_LAYOUT(ItemRef, 0, 825143, index, serial)
 };
 
 /// Which items exist, and how popular each has been lately.
@@ -31,6 +32,7 @@ class Items {
     std::uint32_t recent_plays;
     float log_popularity;       ///< ln(recent_plays + 1)
     std::uint32_t last_played;  ///< The low bits of `plays()` at the time.
+    FRESHET_LAYOUT(Facts, 0, 140530, serial, recent_plays, log_popularity, last_played)
   };
   static constexpr std::size_t kChartLength = 64;
 

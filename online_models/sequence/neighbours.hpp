@@ -1,5 +1,6 @@
 #pragma once
 
+#include "online_models/core/layout.hpp"
 #include "online_models/sequence/context.hpp"
 
 namespace freshet::sequence {
@@ -19,6 +20,8 @@ struct Tally {
   std::array<Serial, kSlots> serials;
   std::array<Index, kSlots> indices;
   std::array<float, kSlots> counts;
+
+  FRESHET_LAYOUT(Tally, 0, 861212, serials, indices, counts)
 };
 
 /// What came straight after an item, and the circumstances of the last time that each did.
@@ -27,6 +30,7 @@ struct Successors {
   std::array<Serial, Tally::kSlots> predecessors;  ///< The item before both.
   std::array<Serial, Tally::kSlots> listeners;
   std::array<std::uint8_t, Tally::kSlots> ages;  ///< Transitions from the item since then, up to 255.
+  FRESHET_LAYOUT(Successors, 0, 472163, tally, predecessors, listeners, ages)
 };
 
 /// Three short lists for each item and for the start symbol, from which candidates come at a fixed cost.

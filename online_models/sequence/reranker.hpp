@@ -1,5 +1,6 @@
 #pragma once
 
+#include "online_models/core/layout.hpp"
 #include "online_models/sequence/candidates.hpp"
 
 namespace freshet::sequence {
@@ -27,6 +28,7 @@ class Reranker {
     std::array<float, kHiddenUnits> output;                                                   // v
     std::array<float, feature::count> linear;                                                 // w
     std::array<float, circumstance::count> other;                                             // u
+    FRESHET_LAYOUT(Weights, 0, 463195, hidden_by_feature, hidden_by_circumstance, output, linear, other)
   };
 
   /// Unless it `corrects`, it leaves the candidates' scores alone and learns only the share of the others.

@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "online_models/core/layout.hpp"
 #include "online_models/sequence/reranker.hpp"
 
 namespace freshet::sequence {
@@ -79,6 +80,7 @@ class SequenceModel {
   struct Listener {
     Context context;
     std::int64_t last_ts_ms;
+    FRESHET_LAYOUT(Listener, 0, 398467, context, last_ts_ms)
   };
 
   [[nodiscard]] bool knows(Index listener) const {

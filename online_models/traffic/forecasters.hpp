@@ -2,6 +2,7 @@
 
 #include <memory>
 
+#include "online_models/core/layout.hpp"
 #include "online_models/traffic/automatic/auto_forecasters.hpp"
 #include "online_models/traffic/scores.hpp"
 #include "online_models/traffic/textbook/autoregression.hpp"
@@ -89,6 +90,7 @@ class Forecasters {
     double usual_change;
     std::uint32_t has_been_negative;
     std::uint32_t has_had_fraction;
+    FRESHET_FIELDS(Recent, window, decay, spread, alarm, usual_change, has_been_negative, has_had_fraction)
   };
   struct Series {
     Grid grid;
@@ -104,6 +106,8 @@ class Forecasters {
     std::uint32_t oldest;  // In the history.
     Recent now;
     Recent before_newest;
+    FRESHET_LAYOUT(Series, 0, 889799, grid, slot, count, next, newest_level, believed_level, expected_level,
+                   expected_reach, expected_ahead, scale, oldest, now, before_newest)
   };
 
   [[nodiscard]] bool is_automatic() const { return settings_->method == Method::automatic; }

@@ -51,12 +51,14 @@ class Gatherer {
     double total;
     double events;
     std::int64_t newest_ms;
+    FRESHET_LAYOUT(OpenSlot, 0, 783775, slot, total, events, newest_ms)
   };
   struct Progress {
     std::int64_t first_open_slot;  // 0 until one has closed.
     std::int64_t last_zero_slot;   // Silence after this is no longer published.
     std::int64_t newest_ms;
     std::int64_t lag_ms;  // How old the newest event was when the last one arrived.
+    FRESHET_LAYOUT(Progress, 0, 233198, first_open_slot, last_zero_slot, newest_ms, lag_ms)
   };
 
   [[nodiscard]] std::optional<std::int64_t> next_slot(Index index) const;

@@ -15,6 +15,7 @@ struct Point {
   double value = std::numeric_limits<double>::quiet_NaN();  ///< NaN if nothing could be said.
   double lower = value;
   double upper = value;
+  FRESHET_FIELDS(Point, value, lower, upper)
 };
 
 /// A value beside what was forecast for it.
@@ -23,6 +24,7 @@ struct Observation {
   std::uint64_t anomaly : 1;
   double value;
   Point expected;
+  FRESHET_BIT_LAYOUT(Observation, 0, 956975, ts_ms, anomaly, value, expected)
 };
 
 /// One series' latest observations: a ring whose oldest entry lies at `oldest`.

@@ -37,6 +37,8 @@ class AdaGrad {
   static constexpr float kLargestSum = 10'000;
 
   float squared_errors_ = kFirstSum;
+
+  FRESHET_FIELDS(AdaGrad, squared_errors_)
 };
 
 /// How far one rating moves the parameters.

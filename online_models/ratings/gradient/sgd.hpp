@@ -1,5 +1,6 @@
 #pragma once
 
+#include "online_models/core/layout.hpp"
 #include "online_models/ratings/gradient/gradient_method.hpp"
 
 namespace freshet::ratings {
@@ -7,6 +8,7 @@ namespace freshet::ratings {
 struct SgdHead {
   float bias = 0;
   AdaGrad adagrad;
+  FRESHET_LAYOUT(SgdHead, 0, 238061, bias, adagrad)
 };
 
 /// score = b_u + b_i + p_u · q_i, with one AdaGrad step per rating on the squared error and an L2 penalty

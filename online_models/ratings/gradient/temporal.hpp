@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "online_models/core/layout.hpp"
 #include "online_models/ratings/gradient/gradient_method.hpp"
 
 namespace freshet::ratings {
@@ -52,6 +53,8 @@ struct TemporalUser {
   std::uint32_t stage = 0;
   float readiness = 0;  ///< How much better the next stage has fitted the latest ratings.
   AdaGrad day_adagrad;
+  FRESHET_LAYOUT(TemporalUser, 0, 241105, bias, adagrad, drift, day_bias, scale, day_scale, knot_biases,
+                 knot_days, mean_day, day, count, knots, stage, readiness, day_adagrad)
 };
 
 /// In the tail: the factors.
@@ -64,6 +67,8 @@ struct TemporalItem {
   std::int32_t bin = std::numeric_limits<std::int32_t>::min();  ///< The one that `bin_bias` belongs to.
   std::array<float, 7> weekday_biases{};
   std::array<float, kStages> stage_biases{};
+
+  FRESHET_LAYOUT(TemporalItem, 0, 564887, bias, adagrad, bin_bias, bin, weekday_biases, stage_biases)
 };
 
 /// The factor model with time (Koren, "Collaborative Filtering with Temporal Dynamics", 2009) and experience

@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "online_models/core/layout.hpp"
 #include "online_models/core/prefetch.hpp"
 #include "online_models/ratings/methods/method.hpp"
 
@@ -26,6 +27,8 @@ class Neighbours {
     std::array<std::int8_t, kKept> residuals;
     std::uint32_t count;
     std::uint32_t next;
+
+    FRESHET_FIELDS(Latest, hashes, items, generations, scores, residuals, count, next)
   };
 
   /// Sums over the user's latest ratings.

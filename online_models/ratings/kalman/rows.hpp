@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "online_models/core/layout.hpp"
 #include "online_models/ratings/kalman/neighbours.hpp"
 #include "online_models/ratings/methods/arithmetic.hpp"
 
@@ -12,6 +13,7 @@ template <int N, int Count>
 struct Belief {
   std::array<float, N> mean{};
   std::array<float, std::size_t{N} * Count> covariance{};
+  FRESHET_FIELDS(Belief, mean, covariance)
 };
 
 /// What a user or an item has rated or been rated, as standard scores.
@@ -27,6 +29,8 @@ struct RatingStats {
     return count == 0 ? 0
                       : 1e-3F * static_cast<float>(std::clamp<std::int64_t>(ts_ms - last_ms, 0, kTenYearsMs));
   }
+
+  FRESHET_FIELDS(RatingStats, last_ms, count, mean, recent_mean, last_error)
 };
 
 /// In the tail: the means of the factors, then an 8 × 8 covariance for each packet of them.
@@ -47,6 +51,9 @@ struct KalmanUser {
 
   /// How far above the usual the user rates in this sitting.
   [[nodiscard]] float level() const { return levels.mean[kBias] + levels.mean[kSittingMood]; }
+
+  FRESHET_LAYOUT(KalmanUser, 0, 222517, levels, stats, noise_sum, last_score, recent_error, day_error,
+                 repeat_rate, usual_popularity, usual_quality, unused, latest)
 };
 
 /// Its tail is like a user's.
@@ -56,6 +63,8 @@ struct KalmanItem {
   Belief<kLevels, kLevels> levels;
   RatingStats stats;
   std::array<float, 4> unused{};
+
+  FRESHET_LAYOUT(KalmanItem, 0, 954271, levels, stats, unused)
 };
 
 static_assert(sizeof(KalmanUser) % sizeof(Packet) == 0 && sizeof(KalmanItem) % sizeof(Packet) == 0,

@@ -20,6 +20,7 @@ class Trending {
   struct Leader {
     Weight weight;
     std::uint64_t item;
+    FRESHET_LAYOUT(Leader, 0, 128132, weight, item)
   };
   /// A half-life lasts until both have passed: a busy stream goes by time, and a quiet one by ratings.
   struct HalfLife {
@@ -55,6 +56,7 @@ class Trending {
   struct Entry {
     Weight weight;
     std::uint64_t place;  // Among the leaders, from 1; 0 for other items.
+    FRESHET_LAYOUT(Entry, 0, 521239, weight, place)
   };
 
   static std::uint32_t bits_of(float value) { return std::bit_cast<std::uint32_t>(value); }

@@ -27,7 +27,7 @@ class DirectRows {
   void drop(Index row) { rows_.clear(row); }
   void prefetch_place(Index /*row*/) const {}
   [[nodiscard]] std::size_t bytes_per_row() const { return rows_.row_bytes(); }
-  void transfer(Archive& archive) { rows_.transfer(archive); }
+  void transfer(Archive& archive, const Layout& layout) { rows_.transfer(archive, layout); }
 
  private:
   Rows<std::byte> rows_;
@@ -50,7 +50,7 @@ class PackedRows {
   void drop(Index row) { rows_.clear(row); }
   void prefetch_place(Index row) const { rows_.prefetch_place(row); }
   [[nodiscard]] std::size_t bytes_per_row() const { return bytes_per_row_; }
-  void transfer(Archive& archive) { rows_.transfer(archive); }
+  void transfer(Archive& archive, const Layout& layout) { rows_.transfer(archive, layout); }
 
  private:
   std::size_t row_bytes_;
@@ -67,7 +67,7 @@ class Parameters : private Table {
     new (blank_.data()) Head{};
   }
 
-  using Table::bytes_per_row, Table::drop, Table::prefetch_place, Table::transfer;
+  using Table::bytes_per_row, Table::drop, Table::prefetch_place;
 
   /// A stranger's row, for the owner to fill with priors before any use.
   Head& blank() { return *reinterpret_cast<Head*>(blank_.data()); }
@@ -88,6 +88,12 @@ class Parameters : private Table {
     const auto* bytes = reinterpret_cast<const std::byte*>(&read(row));
     prefetch_bytes(bytes, blank_.size());
     prefetch_line(bytes + blank_.size() - 1);  // A row need not start where a line does.
+  }
+
+  void transfer(Archive& archive) {
+    Layout layout = layout_of<Head>();
+    layout.has_tail = true;
+    Table::transfer(archive, layout);
   }
 
  private:

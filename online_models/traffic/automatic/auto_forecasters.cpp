@@ -119,7 +119,7 @@ void AutoForecasters::close_slot(Index index) {
 }
 
 double AutoForecasters::make_probe(Index index, ProbePlace place, Position target) {
-  auto& sample = probes_.write(index)[place.cell];
+  auto& sample = probes_.write(index)[place.cell].sample;
   const Past& past = presents_.read(index).now.past;
   past.far_features(target, bins_.read(index), sample.features);
   return forecast_by_band(index, place.band, sample);
@@ -127,7 +127,7 @@ double AutoForecasters::make_probe(Index index, ProbePlace place, Position targe
 
 void AutoForecasters::learn_probe(Index index, ProbePlace place) {
   Band& band = bands_.write(index)[place.band];
-  const auto& sample = probes_.read(index)[place.cell];
+  const auto& sample = probes_.read(index)[place.cell].sample;
   const Past& past = presents_.read(index).now.past;
   const double outcome = past.newest() - sample.base;
   const double noise = sample.noise(past.newest(), band.scale);

@@ -44,12 +44,14 @@ class AutoForecasters {
     struct Correctable {
       Past past;
       Mixture mixture;
+      FRESHET_FIELDS(Correctable, past, mixture)
     };
     struct Forecast {
       Sample<kNearFeatures> sample;
       double level;
       std::uint32_t correction;
       std::uint32_t made;
+      FRESHET_FIELDS(Forecast, sample, level, correction, made)
     };
 
     Correctable now;
@@ -57,21 +59,29 @@ class AutoForecasters {
     std::array<SeasonBin, Past::kSeasons> bins_before_newest;
     Forecast of_newest;
     Forecast of_next;
+
+    FRESHET_LAYOUT(Present, 0, 937936, now, before_newest, bins_before_newest, of_newest, of_next)
   };
 
   struct NextSlot {
     RidgeRegression<kNearFeatures> regression;
     ErrorScale scale;
     std::array<LocalCorrection, kCorrectionsPerCycle> corrections;
+    FRESHET_LAYOUT(NextSlot, 0, 279015, regression, scale, corrections)
   };
 
   struct Band {
     RidgeRegression<kFarFeatures> regression;
     Mixture mixture;
     ErrorScale scale;
+    FRESHET_LAYOUT(Band, 0, 867174, regression, mixture, scale)
   };
   using Bands = std::array<Band, kBands.size()>;
-  using Probes = std::array<Sample<kFarFeatures>, kProbeCells>;
+  struct Probe {
+    Sample<kFarFeatures> sample;
+    FRESHET_LAYOUT(Probe, 0, 171566, sample)
+  };
+  using Probes = std::array<Probe, kProbeCells>;
 
   double forecast_by_band(Index index, std::size_t band, Sample<kFarFeatures>& sample) const;
 

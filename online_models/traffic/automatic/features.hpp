@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "online_models/core/layout.hpp"
 #include "online_models/traffic/automatic/season.hpp"
 #include "online_models/traffic/time/seasons.hpp"
 
@@ -73,6 +74,9 @@ class Past {
   double count_;
   std::int64_t slot_;
   std::array<Season, kSeasons> seasons_;
+
+  FRESHET_FIELDS(Past, origin_, lags_, quick_mean_, slow_mean_, quick_median_, slow_median_, mean_change_,
+                 mean_distance_, lowest_, highest_, count_, slot_, seasons_)
 };
 
 }  // namespace freshet::traffic

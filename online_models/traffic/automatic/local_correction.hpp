@@ -1,5 +1,6 @@
 #pragma once
 
+#include "online_models/core/layout.hpp"
 #include "online_models/traffic/automatic/features.hpp"
 #include "online_models/traffic/automatic/ridge_regression.hpp"
 
@@ -32,6 +33,8 @@ class LocalCorrection {
 
   Features weights_;
   Features certainties_;  // How far each variance has fallen from the prior's.
+
+  FRESHET_FIELDS(LocalCorrection, weights_, certainties_)
 };
 
 }  // namespace freshet::traffic

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "online_models/core/layout.hpp"
 #include "online_models/traffic/automatic/features.hpp"
 #include "online_models/traffic/automatic/ridge_regression.hpp"
 
@@ -32,6 +33,8 @@ class Mixture {
   static constexpr float kFloor = 1e-20F;
 
   Candidates errors_;
+
+  FRESHET_FIELDS(Mixture, errors_)
 };
 
 /// How large a regression's errors usually are. Starts as zero bytes.
@@ -56,6 +59,8 @@ class ErrorScale {
   double recent_;
   double lasting_;
   double count_;
+
+  FRESHET_FIELDS(ErrorScale, recent_, lasting_, count_)
 };
 
 }  // namespace freshet::traffic

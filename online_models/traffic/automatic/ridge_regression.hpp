@@ -4,6 +4,7 @@
 #include <array>
 #include <cstdint>
 
+#include "online_models/core/layout.hpp"
 #include "online_models/traffic/smoothing.hpp"
 
 namespace freshet::traffic {
@@ -65,6 +66,8 @@ class RidgeRegression {
   Features weights_;
   std::uint32_t unsolved_;
   std::uint32_t interval_;
+
+  FRESHET_FIELDS(RidgeRegression, products_, moments_, weights_, unsolved_, interval_)
 };
 
 }  // namespace freshet::traffic

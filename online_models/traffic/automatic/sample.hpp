@@ -1,5 +1,6 @@
 #pragma once
 
+#include "online_models/core/layout.hpp"
 #include "online_models/traffic/automatic/mixture.hpp"
 
 namespace freshet::traffic {
@@ -33,6 +34,8 @@ struct Sample {
     const double largest = as_vector(features).cwiseAbs().maxCoeff();
     return largest < kLeastFeature ? 0 : std::max(assumed, kLeastNoisePerFeature * largest);
   }
+
+  FRESHET_FIELDS(Sample, features, base, regressed, corrected)
 };
 
 }  // namespace freshet::traffic

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <span>
 
+#include "online_models/core/layout.hpp"
 #include "online_models/traffic/smoothing.hpp"
 
 namespace freshet::traffic {
@@ -13,6 +14,7 @@ struct SeasonBin {
   float last;
   float before_last;
   float visits;
+  FRESHET_LAYOUT(SeasonBin, 0, 309597, usual, last, before_last, visits)
 };
 
 /// One cycle of a series, such as its day. At fine steps several slots share a bin, which bounds the
@@ -27,6 +29,8 @@ class Season {
     double from_last;
     double lately_from_last;
     double drift;  ///< The change per cycle.
+    FRESHET_FIELDS(Departure, from_usual, from_usual_before, lately_from_usual, from_last, lately_from_last,
+                   drift)
   };
 
   Season() = default;
@@ -76,6 +80,9 @@ class Season {
   std::uint32_t place_ = 0;
   std::uint32_t first_bin_ = 0;
   std::uint32_t bins_ = 0;
+
+  FRESHET_FIELDS(Season, departure_, mean_departure_, departures_, cycles_per_slot_, gain_, visit_sum_,
+                 visit_slots_, place_, first_bin_, bins_)
 };
 
 }  // namespace freshet::traffic

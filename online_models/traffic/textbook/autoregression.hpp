@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "online_models/core/layout.hpp"
 #include "online_models/traffic/settings.hpp"
 #include "online_models/traffic/textbook/slot_values.hpp"
 #include "online_models/traffic/time/seasons.hpp"
@@ -52,6 +53,7 @@ class Autoregressions {
     double mean_square_change;
     double lowest;
     double highest;
+    FRESHET_FIELDS(Summary, rows, mean_square, mean_square_change, lowest, highest)
   };
   /// Each fit is written beside the one before it, from which a correction starts again.
   struct Head {
@@ -60,6 +62,7 @@ class Autoregressions {
     std::uint16_t follows_gap;
     std::array<Summary, 2> summaries;
     std::array<std::int32_t, kMostLags> lags;
+    FRESHET_LAYOUT(Head, 0, 436952, lag_count, current, follows_gap, summaries, lags)
   };
 
   void fill_gap(Index index, SlotValues& all_values, std::int64_t wall_slot) const;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "online_models/core/layout.hpp"
 #include "online_models/traffic/history.hpp"
 #include "online_models/traffic/smoothing.hpp"
 
@@ -45,6 +46,8 @@ class SlidingWindow {
   std::uint32_t size_;
   std::uint32_t count_;
   std::uint64_t since_redone_;
+
+  FRESHET_FIELDS(SlidingWindow, sum_, weighted_sum_, size_, count_, since_redone_)
 };
 
 /// f ← α·x + (1 − α)·f, starting at the first value. Starts as zero bytes.
@@ -60,6 +63,8 @@ class ExponentialDecay {
 
  private:
   double mean_;
+
+  FRESHET_FIELDS(ExponentialDecay, mean_)
 };
 
 }  // namespace freshet::traffic

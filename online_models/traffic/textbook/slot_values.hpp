@@ -13,6 +13,7 @@ class SlotValues {
     std::uint32_t newest_place;
     std::uint32_t filled;
     std::int64_t season;
+    FRESHET_LAYOUT(Head, 0, 552676, newest_slot, newest_place, filled, season)
   };
 
  public:

@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "online_models/core/layout.hpp"
 #include "online_models/traffic/time/step_inference.hpp"
 
 namespace freshet::traffic {
@@ -40,6 +41,9 @@ class Cadence {
   std::int32_t skips_in_a_row_;
   std::int32_t in_doubt_;
   std::array<std::int64_t, kGapsForInference> gaps_ms_;
+
+  FRESHET_LAYOUT(Cadence, 0, 119178, newest_ms_, last_offset_ms_, mean_offset_ms_, times_, crowding_, jitter_,
+                 skips_in_a_row_, in_doubt_, gaps_ms_)
 };
 
 }  // namespace freshet::traffic

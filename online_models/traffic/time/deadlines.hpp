@@ -57,6 +57,7 @@ class Deadlines {
     std::int64_t at_ms;
     std::uint64_t index;
     auto operator<=>(const Entry&) const = default;
+    FRESHET_LAYOUT(Entry, 0, 546117, at_ms, index)
   };
 
   void put(Index place, Entry entry) {

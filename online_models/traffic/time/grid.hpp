@@ -2,6 +2,7 @@
 
 #include <string_view>
 
+#include "online_models/core/layout.hpp"
 #include "online_models/traffic/time/zone.hpp"
 
 namespace freshet::traffic {
@@ -19,6 +20,8 @@ struct Step {
 
   [[nodiscard]] bool known() const { return ms > 0; }
   bool operator==(const Step&) const = default;
+
+  FRESHET_FIELDS(Step, ms, months)
 };
 
 /// Where a value falls on a grid.
@@ -75,6 +78,8 @@ class Grid {
   std::int64_t drift_ms_ = 0;
   std::int32_t origin_month_ = 0;  // Slot 0's, from January 1970.
   std::int32_t by_calendar_ = 0;   // Slots keep their local time, and so differ in length.
+
+  FRESHET_FIELDS(Grid, step_, origin_ms_, drift_ms_, origin_month_, by_calendar_)
 };
 
 }  // namespace freshet::traffic

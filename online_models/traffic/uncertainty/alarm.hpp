@@ -1,5 +1,6 @@
 #pragma once
 
+#include "online_models/core/layout.hpp"
 #include "online_models/traffic/uncertainty/spread.hpp"
 
 namespace freshet::traffic {
@@ -66,6 +67,8 @@ class Alarm {
   float largest_above_;
   float count_;
   float run_;
+
+  FRESHET_FIELDS(Alarm, largest_below_, largest_above_, count_, run_)
 };
 
 }  // namespace freshet::traffic

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "online_models/core/layout.hpp"
 #include "online_models/core/prefetch.hpp"
 #include "online_models/traffic/uncertainty/horizons.hpp"
 #include "online_models/traffic/uncertainty/spread.hpp"
@@ -60,12 +61,15 @@ class Calibration {
     double level;
     std::uint32_t tag;
     float mean_error;
+    FRESHET_FIELDS(Probe, level, tag, mean_error)
   };
 
   static std::uint32_t tag_of(std::int64_t slot) { return static_cast<std::uint32_t>(2 * slot + 1); }
 
   std::array<Spread, kBands.size()> spreads_;
   std::array<Probe, kProbeCells> probes_;
+
+  FRESHET_LAYOUT(Calibration, 0, 298272, spreads_, probes_)
 };
 
 }  // namespace freshet::traffic

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 
+#include "online_models/core/layout.hpp"
 #include "online_models/traffic/smoothing.hpp"
 
 namespace freshet::traffic {
@@ -10,6 +11,7 @@ namespace freshet::traffic {
 struct Reach {
   double below;
   double above;
+  FRESHET_FIELDS(Reach, below, above)
 };
 
 /// What follows from the share of values that an interval should hold.
@@ -65,6 +67,8 @@ class Spread {
   float below_;
   float above_;
   float count_;
+
+  FRESHET_FIELDS(Spread, mean_error_, below_, above_, count_)
 };
 
 }  // namespace freshet::traffic
