@@ -1,4 +1,5 @@
 find_package(fmt REQUIRED)
+find_package(OpenSSL REQUIRED)
 find_package(simdjson REQUIRED)
 find_package(tl-expected REQUIRED)
 find_package(ZLIB REQUIRED)
@@ -6,7 +7,9 @@ find_package(ZLIB REQUIRED)
 add_library(stream_input STATIC)
 freshet_sources(stream_input input file)
 target_include_directories(stream_input PUBLIC ${PROJECT_SOURCE_DIR})
-target_link_libraries(stream_input PUBLIC fmt::fmt tl::expected PRIVATE simdjson::simdjson ZLIB::ZLIB ${CCTZ_LIBRARY})
+target_link_libraries(stream_input
+  PUBLIC fmt::fmt tl::expected
+  PRIVATE OpenSSL::Crypto simdjson::simdjson ZLIB::ZLIB ${CCTZ_LIBRARY})
 
 find_package(spdlog REQUIRED)
 find_package(SQLite3 REQUIRED)

@@ -3,7 +3,8 @@
 #include <arpa/inet.h>
 
 #include <boost/algorithm/string/predicate.hpp>
-#include <boost/beast/core/detail/base64.hpp>
+
+#include "stream/input/base64.hpp"
 
 namespace freshet::http {
 namespace {
@@ -24,9 +25,7 @@ std::string token_in(std::string_view authorization) {
   if (boost::istarts_with(authorization, "Bearer "))
     return std::string(authorization.substr(authorization.find(' ') + 1));
   if (!boost::istarts_with(authorization, "Basic ")) return "";
-  std::string pair(credentials.size(), '\0');
-  pair.resize(
-      boost::beast::detail::base64::decode(pair.data(), credentials.data(), credentials.size()).first);
+  const std::string pair = stream::from_base64(credentials).value_or("");
   return pair.substr(pair.find(':') + 1);
 }
 

@@ -3,10 +3,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <boost/beast/core/detail/base64.hpp>
 #include <cmath>
 #include <map>
 
+#include "stream/input/base64.hpp"
 #include "stream/input/numbers.hpp"
 #include "stream/input/text.hpp"
 #include "stream/input/time_reader.hpp"
@@ -42,12 +42,10 @@ std::optional<Element> schema_of_member(std::optional<Element> schema, std::stri
 
 /// Java's BigInteger: big-endian two's complement. 128 bits hold the 38 digits that databases allow.
 std::optional<__int128> integer_from_base64(std::string_view base64) {
-  base64 = base64.substr(0, base64.find('='));
-  std::vector<std::uint8_t> bytes(base64.size());
-  const auto [size, read] = boost::beast::detail::base64::decode(bytes.data(), base64.data(), base64.size());
-  if (size == 0 || size > sizeof(__int128) || read != base64.size()) return std::nullopt;
-  __int128 number = bytes.front() < 0x80 ? 0 : -1;
-  for (const std::uint8_t byte : std::span(bytes).first(size)) number = number * 256 + byte;
+  const std::string bytes = from_base64(base64).value_or("");
+  if (bytes.empty() || bytes.size() > sizeof(__int128)) return std::nullopt;
+  __int128 number = static_cast<std::uint8_t>(bytes.front()) < 0x80 ? 0 : -1;
+  for (const char byte : bytes) number = number * 256 + static_cast<std::uint8_t>(byte);
   return number;
 }
 
