@@ -1,9 +1,11 @@
 #include "stream/input/time_reader.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <map>
 #include <stdexcept>
 
+#include "common/zone.hpp"
 #include "stream/input/numbers.hpp"
 #include "stream/input/text.hpp"
 
@@ -93,10 +95,11 @@ std::string_view explain(TimeProblem problem) {
 }
 
 TimeReader::TimeReader(const std::string& format, const std::string& zone) : in_utc_(zone == "UTC") {
-  if (zone.empty() || !is_letter(zone.front()) || zone.find('.') != std::string::npos ||
-      !cctz::load_time_zone(zone, &zone_)) {
+  const auto loaded = load_zone(zone);
+  if (!loaded) {
     throw std::invalid_argument(excerpt(zone) + " is not a known time zone, such as UTC or Europe/Berlin");
   }
+  zone_ = *loaded;
   static const std::map<std::string_view, std::int64_t> units{
       {"s", 1}, {"ms", 1000}, {"us", 1'000'000}, {"ns", 1'000'000'000}};
   static const std::map<std::string_view, Style> styles{{"", Style::usual},
@@ -196,16 +199,12 @@ TimeReader::Result TimeReader::from_written(WrittenTime time) const {
 }
 
 TimeReader::Result TimeReader::from_pattern(std::string_view text) const {
-  // Whole seconds come apart from the fraction, as %s can give more than milliseconds would hold.
-  cctz::time_point<cctz::seconds> time;
-  cctz::detail::femtoseconds fraction{};
-  if (text.find('\0') != std::string_view::npos ||
-      !cctz::detail::parse(pattern_, std::string(text), zone_, &time, &fraction)) {
+  // %s can give any 64-bit count of seconds, which would overflow 64 bits of milliseconds.
+  cctz::time_point<std::chrono::duration<__int128, std::milli>> time;
+  if (text.find('\0') != std::string_view::npos || !cctz::parse(pattern_, std::string(text), zone_, &time)) {
     return tl::unexpected(TimeProblem::unlike_format);
   }
-  return from_epoch(time.time_since_epoch().count(), 1).map([&](std::int64_t ms) {
-    return ms + std::chrono::duration_cast<std::chrono::milliseconds>(fraction).count();
-  });
+  return within_range(std::clamp<__int128>(time.time_since_epoch().count(), INT64_MIN, INT64_MAX));
 }
 
 TimeReader::Result TimeReader::from_local(std::int64_t local_ms) const {

@@ -1,18 +1,18 @@
 #include "online_models/traffic/time/zone.hpp"
 
-#include <algorithm>
 #include <cctype>
+
+#include "common/zone.hpp"
 
 namespace freshet::traffic {
 
 std::optional<Zone> Zone::named(const std::string& name) {
   Zone zone;
   if (name == "UTC") return zone;
-  // cctz would also take a file's path, or "localtime", which differs from one instance to the next.
-  const bool is_name = !name.empty() && std::isupper(static_cast<unsigned char>(name[0])) != 0 &&
-                       name.find('.') == std::string::npos;
-  if (!is_name || !cctz::load_time_zone(name, &zone.zone_.emplace())) return std::nullopt;
-  return zone;
+  // Every instance must compute the same state, and a name such as "localtime" differs between machines.
+  if (std::islower(static_cast<unsigned char>(name[0])) != 0) return std::nullopt;
+  zone.zone_ = load_zone(name);
+  return zone.zone_ ? std::optional(zone) : std::nullopt;
 }
 
 std::int64_t Zone::look_up(std::int64_t ts_ms) const {

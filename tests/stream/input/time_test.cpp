@@ -78,6 +78,16 @@ TEST_CASE("day and month are never guessed") {
   CHECK(fails_as("13/03/2024", TimeProblem::unlike_format, "s"));
 }
 
+TEST_CASE("a format reaches from the year 1 to 9999, to the millisecond") {
+  CHECK(read_time("0001-01-01 00:00:00.001", "%F %T.%f") == -62'135'596'799'999);
+  CHECK(read_time("1969-12-31 23:59:59.9999", "%F %T.%f") == -1);
+  CHECK(read_time("9999-12-31 23:59:59.999999", "%F %T.%f") == 253'402'300'799'999);
+  CHECK(fails_as("0000-12-31 23:59:59.999", TimeProblem::out_of_range, "%F %T.%f"));
+  // In 64 bits of milliseconds, the last two would wrap round to 1970.
+  for (const char* seconds : {"253402300800", "18446744073709552", "-9223372036854775808"})
+    CHECK(fails_as(seconds, TimeProblem::out_of_range, "%s"));
+}
+
 TEST_CASE("formats and zones") {
   CHECK(read_time("3/1/24 09:30:00.250", "%m/%d/%y %H:%M:%S.%f") == kMorningMs + 250);
   CHECK(read_time("2024030109", "%Y%m%d%H") == kMorningMs - 1'800'000);
