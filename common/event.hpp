@@ -15,7 +15,7 @@ struct Event {
   double value = std::numeric_limits<double>::quiet_NaN();  ///< Finite, or NaN if the event has none.
   std::int64_t ts_ms = 0;     ///< When it happened: from the year 1 to a little after `now_ms`.
   std::int64_t now_ms = 0;    ///< The time stamped on its batch. Together these are a model's only clocks.
-  std::string_view extras{};  ///< The kind's further fields, encoded. Empty if the event has none.
+  std::string_view extras{};  ///< The kind's extra fields, as in extras.hpp. Empty if the event has none.
 };
 
 struct FieldShape {
@@ -25,12 +25,24 @@ struct FieldShape {
   bool optional = false;
 };
 
+enum class ExtraType : std::uint8_t { text, number, flag };
+
+/// A field beyond the key, item and value. A text follows the rules for ids, and a number is finite.
+struct ExtraShape {
+  std::string name;
+  ExtraType type;
+  std::vector<std::string> aliases{};  ///< As in FieldShape.
+  bool optional = true;
+};
+
 /// The fields of a kind's events, besides `ts` and `event_id`.
 /// A file without an optional key is one series, named after its value column.
 struct EventShape {
   FieldShape key;
   FieldShape item;
   FieldShape value;
+  /// Stored events know these by position: append new ones, and never remove, reorder or retype any.
+  std::vector<ExtraShape> extras{};
 };
 
 }  // namespace freshet

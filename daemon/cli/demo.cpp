@@ -21,13 +21,7 @@ struct Feed {
   EventSender sender;
 
   void send(std::uint64_t count) {
-    for (; count > 0; --count) {
-      const Event event = next();
-      stream::Reading reading;
-      std::tie(reading.key, reading.item, reading.value, reading.ts_ms) =
-          std::tie(event.key, event.item, event.value, event.ts_ms);
-      sender.add(reading);
-    }
+    for (; count > 0; --count) sender.add(stream::Reading{next()});
     sender.flush();
   }
 };

@@ -17,7 +17,7 @@ void require_readable(const engine::ModelSpec& spec, const stream::Reading& even
   const stream::Reading& read =
       decoder.decode({.key = event.key, .value = canonical.view(), .timestamp_ms = event.ts_ms});
   if (read.verdict == stream::Reading::Verdict::event && read.key == event.key && read.item == event.item &&
-      read.ts_ms == event.ts_ms)
+      read.ts_ms == event.ts_ms && read.extras == event.extras)
     return;
   throw UsageError(fmt::format(
       "with its input block, {} would not read the canonical form back from its topic; send to a daemon "

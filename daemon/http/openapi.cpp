@@ -3,6 +3,7 @@
 #include <boost/algorithm/string/case_conv.hpp>
 #include <nlohmann/json.hpp>
 
+#include "daemon/engine/journal/canonical_event.hpp"
 #include "daemon/http/route.hpp"
 
 namespace freshet::http {
@@ -34,21 +35,28 @@ Json schema_of(Type type) {
   return {};
 }
 
+Json schema_of(ExtraType type) {
+  if (type == ExtraType::text) return schema_of(Type::text);
+  return schema_of(type == ExtraType::number ? Type::number : Type::flag);
+}
+
+Json example_event(const Kind& kind) {
+  const EventGenerator make_up = kind.make_up({.events = 1});
+  JsonWriter writer;
+  engine::write_canonical(writer, kind.fields, stream::Reading{make_up()});
+  return Json::parse(writer.view());
+}
+
 Json event_body(const engine::ModelSpec& spec) {
   const EventShape& shape = spec.kind->fields;
   Json properties{
       {"ts", {{"description", "ISO 8601, or an epoch number in s, ms, us or ns. By default, now."}}},
       {"event_id", schema_of(Type::text)},
       {shape.key.name, schema_of(Type::text)}};
-  const EventGenerator make_up = spec.kind->make_up({.events = 1});
-  const Event event = make_up();
-  Json example{{shape.key.name, event.key}, {"ts", event.ts_ms}};
-  if (!shape.item.name.empty())
-    std::tie(properties[shape.item.name], example[shape.item.name]) =
-        std::pair(schema_of(Type::text), event.item);
-  if (!shape.value.name.empty())
-    std::tie(properties[shape.value.name], example[shape.value.name]) =
-        std::pair(schema_of(Type::number), event.value);
+  if (!shape.item.name.empty()) properties[shape.item.name] = schema_of(Type::text);
+  if (!shape.value.name.empty()) properties[shape.value.name] = schema_of(Type::number);
+  for (const ExtraShape& extra : shape.extras) properties[extra.name] = schema_of(extra.type);
+  const Json example = example_event(*spec.kind);
   const Json one{{"type", "object"}, {"properties", properties}};
   return {{"application/json",
            {{"schema", {{"oneOf", {one, {{"type", "array"}, {"items", one}}}}}}, {"example", example}}},

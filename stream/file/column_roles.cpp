@@ -73,7 +73,7 @@ void map_by_contents(const std::vector<Column>& columns, const EventShape& shape
   std::vector<std::string> names;
   names.reserve(columns.size());
   for (const Column& column : columns) names.push_back(column.name);
-  const std::vector<std::size_t> located = NameTable(unmapped_fields(shape, settings)).locate(names);
+  const std::vector<std::size_t> located = FieldNames(shape, settings).locate(names);
   const auto lacks = [&](Field field) {
     return !settings.fields[field] && located[field] == NameTable::kNone;
   };

@@ -37,6 +37,8 @@ std::vector<Column> sample_json(TextWindow& window, const FilePlan& plan) {
 
 TableLayout lay_out_table(std::string_view head, const FilePlan& plan) {
   std::vector<FieldShape> wanted = unmapped_fields(plan.shape, plan.settings);
+  // An extra's name, such as "skipped", may well be a cell of data, so it is no sign of a header.
+  wanted.resize(kFirstExtraField);
   for (const Source& source : plan.settings.sources()) {
     if (source.in_body()) wanted.push_back({source.plain_name(), {}});
   }
@@ -74,7 +76,7 @@ std::string lacking_column(const FilePlan& plan, const std::vector<std::size_t>&
   }
   const std::vector<FieldShape> fields = all_fields(plan.shape);
   const auto is_whole = [&](const Join& join) { return std::ranges::all_of(join.parts, is_there); };
-  for (std::size_t field = 0; field < kFieldCount; ++field) {
+  for (std::size_t field = 0; field < fields.size(); ++field) {
     const std::string& name = fields[field].name;
     const std::optional<Mapping>& mapping = plan.settings.fields[field];
     if (mapping && !mapping->empty() && std::ranges::none_of(*mapping, is_whole)) {
@@ -106,8 +108,7 @@ FilePlan plan_file(const std::string& path, const EventShape& shape, const Input
   for (const Column& column : columns) plan.columns.push_back(column.name);
   map_by_contents(columns, shape, plan.settings);
 
-  const std::vector<std::size_t> located =
-      NameTable(unmapped_fields(shape, plan.settings)).locate(plan.columns);
+  const std::vector<std::size_t> located = FieldNames(shape, plan.settings).locate(plan.columns);
   if (shape.key.optional && !plan.settings.fields[kKeyField] && located[kKeyField] == NameTable::kNone) {
     plan.traits.lone_key = value_column_name(plan, located);
   }
@@ -118,7 +119,8 @@ FilePlan plan_file(const std::string& path, const EventShape& shape, const Input
     window.fail(line, fmt::format("{}. The columns are {}; if that row is no header, set input.columns",
                                   lacking, excerpts(plan.columns)));
   }
-  if (std::ranges::count(located, NameTable::kNone) == kFieldCount && plan.settings.sources().empty()) {
+  if (std::ranges::count(located, NameTable::kNone) == std::ssize(located) &&
+      plan.settings.sources().empty()) {
     window.fail(line,
                 fmt::format("no column has a usual name among {}; set input.fields, or input.columns if "
                             "that row is no header",

@@ -22,8 +22,10 @@ class TableRows final : public FileRows {
         splitter_(window_, table_.delimiter),
         map_(plan.settings),
         builder_(plan.shape, plan.settings, plan.traits) {
-    const auto located = NameTable(unmapped_fields(plan.shape, plan.settings)).locate(table_.columns);
-    for (std::size_t field = 0; field < kFieldCount; ++field) bind(fields_[field], located[field]);
+    const auto located = FieldNames(plan.shape, plan.settings).locate(table_.columns);
+    for (std::size_t field = 0; field < located.size(); ++field) {
+      if (located[field] != NameTable::kNone) bind(fields_.extend_to(field), located[field]);
+    }
     map_.take_metadata({.timestamp_ms = now_ms});
     for (FieldMap::Slot& slot : map_.slots()) {
       if (slot.source.from != Source::From::constant) bind(slot.value, table_.column_named(slot.plain_name));
@@ -110,7 +112,7 @@ class TableRows final : public FileRows {
 
 /// The whole number in `ts`, if the text is a flat object that has one. Far cheaper than parsing, and wrong
 /// only for a text that parsing would reject.
-std::optional<std::int64_t> canonical_time_in(std::string_view json) {
+[[gnu::flatten]] std::optional<std::int64_t> canonical_time_in(std::string_view json) {
   constexpr std::string_view kName = R"("ts":)";
   std::size_t colon = json.rfind(':');
   while (colon != std::string_view::npos && !json.substr(0, colon + 1).ends_with(kName)) {

@@ -18,7 +18,7 @@ class FileRows : public ReadingSource {
  public:
   enum class Depth {
     all_fields,
-    time_and_mark,  ///< The time, and the value if its decimal mark could be in doubt.
+    time_and_mark,  ///< The time, and the numbers if their decimal mark could be in doubt.
   };
 
   /// `plan` must outlive the pass.

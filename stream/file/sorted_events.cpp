@@ -1,24 +1,27 @@
 #include "stream/file/sorted_events.hpp"
 
 #include <boost/sort/pdqsort/pdqsort.hpp>
-#include <cstring>
+#include <utility>
+
+#include "common/event_codec.hpp"
 
 namespace freshet::stream {
 namespace {
 
-constexpr std::size_t kChunkBytes = std::size_t{1} << 16;
-constexpr std::size_t kLongestEventBytes = 3 * kMaxIdBytes + 64;
+constexpr std::size_t kLongestVarintBytes = 10;
 
 /// Seven bits to a byte, lowest first; the top bit says that more follow.
-void append_varint(std::string& bytes, std::uint64_t number) {
-  for (; number >= 0x80; number >>= 7) bytes += static_cast<char>(number | 0x80);
-  bytes += static_cast<char>(number);
+char* put_varint(char* out, std::uint64_t number) {
+  for (; number >= 0x80; number >>= 7) *out++ = static_cast<char>(number | 0x80);
+  *out++ = static_cast<char>(number);
+  return out;
 }
 
-std::uint64_t take_varint(const char*& bytes) {
+std::uint64_t take_varint(std::string_view& bytes) {
   std::uint64_t number = 0;
   for (int shift = 0;; shift += 7) {
-    const auto byte = static_cast<unsigned char>(*bytes++);
+    const auto byte = static_cast<unsigned char>(bytes.front());
+    bytes.remove_prefix(1);
     number |= std::uint64_t{byte & 0x7FU} << shift;
     if (byte < 0x80) return number;
   }
@@ -27,18 +30,22 @@ std::uint64_t take_varint(const char*& bytes) {
 }  // namespace
 
 void SortedEvents::add(const Reading& event, const Place& place) {
-  if (chunks_.empty() || chunks_.back().size() + kLongestEventBytes > kChunkBytes) {
-    chunks_.emplace_back().reserve(kChunkBytes);
+  const std::size_t most_bytes =
+      event_codec::encoded_size(event) + 2 * kLongestVarintBytes + event.event_id.size();
+  if (used_bytes_ + most_bytes > kChunkBytes) {
+    chunks_.push_back(std::make_unique_for_overwrite<Chunk>());
+    used_bytes_ = 0;
   }
-  std::string& chunk = chunks_.back();
-  entries_.push_back({event.ts_ms, (chunks_.size() - 1) * kChunkBytes + chunk.size()});
-  chunk.append(reinterpret_cast<const char*>(&event.value), sizeof event.value);
-  append_varint(chunk, static_cast<std::uint64_t>(place.line));
-  append_varint(chunk, static_cast<std::uint64_t>(place.index));
-  for (const std::string_view id : {event.key, event.item, event.event_id}) {
-    append_varint(chunk, id.size());
-    chunk += id;
-  }
+  entries_.push_back({event.ts_ms, (chunks_.size() - 1) * kChunkBytes + used_bytes_});
+  // The entry has the time, so its eight bytes in the chunk are free to hold the row's index.
+  Event stored = static_cast<const Event&>(event);
+  stored.ts_ms = place.index;
+  char* const chunk = chunks_.back()->data();
+  char* out = event_codec::encode(stored, chunk + used_bytes_);
+  out = put_varint(out, static_cast<std::uint64_t>(place.line));
+  out = put_varint(out, event.event_id.size());
+  out += event.event_id.copy(out, event.event_id.size());
+  used_bytes_ = static_cast<std::size_t>(out - chunk);
 }
 
 void SortedEvents::sort() {
@@ -55,28 +62,23 @@ const Reading* SortedEvents::next(Place& place) {
   constexpr std::size_t kPrefetchDistance = 16;
   if (position_ == entries_.size()) return nullptr;
   if (position_ + kPrefetchDistance < entries_.size()) {
-    const char* const coming = bytes_at(entries_[position_ + kPrefetchDistance].offset);
+    const char* const coming = bytes_at(entries_[position_ + kPrefetchDistance].offset).data();
     __builtin_prefetch(coming);
     __builtin_prefetch(coming + 32);
   }
   const Entry& entry = entries_[position_++];
-  const char* bytes = bytes_at(entry.offset);
-  reading_.ts_ms = entry.ts_ms;
-  std::memcpy(&reading_.value, bytes, sizeof reading_.value);
-  bytes += sizeof reading_.value;
+  std::string_view bytes = bytes_at(entry.offset);
+  event_codec::decode(bytes, reading_);
+  place.index = std::exchange(reading_.ts_ms, entry.ts_ms);
   place.line = static_cast<std::int64_t>(take_varint(bytes));
-  place.index = static_cast<std::int64_t>(take_varint(bytes));
   place.original = {};
-  for (std::string_view* id : {&reading_.key, &reading_.item, &reading_.event_id}) {
-    const std::size_t size = take_varint(bytes);
-    *id = {bytes, size};
-    bytes += size;
-  }
+  const std::size_t id_size = take_varint(bytes);
+  reading_.event_id = {bytes.data(), id_size};
   return &reading_;
 }
 
-const char* SortedEvents::bytes_at(std::uint64_t offset) const {
-  return chunks_[offset / kChunkBytes].data() + offset % kChunkBytes;
+std::string_view SortedEvents::bytes_at(std::uint64_t offset) const {
+  return {chunks_[offset / kChunkBytes]->data() + offset % kChunkBytes, kChunkBytes - offset % kChunkBytes};
 }
 
 }  // namespace freshet::stream

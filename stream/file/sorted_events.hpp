@@ -4,8 +4,8 @@
 
 namespace freshet::stream {
 
-/// Holds events in memory, in about 30 bytes and their ids each, and gives them back in time order.
-/// Equal times keep their order.
+/// Holds events in memory, in about 40 bytes each plus their ids and extras, and gives them back in time
+/// order. Equal times keep their order.
 class SortedEvents final : public ReadingSource {
  public:
   explicit SortedEvents(std::size_t expected_events) { entries_.reserve(expected_events); }
@@ -16,15 +16,20 @@ class SortedEvents final : public ReadingSource {
   const Reading* next(Place& place) override;
 
  private:
+  static constexpr std::size_t kChunkBytes = std::size_t{1} << 16;
+  using Chunk = std::array<char, kChunkBytes>;
+
   struct Entry {
     std::int64_t ts_ms;
     std::uint64_t offset;  ///< Of the rest of the event, as if the chunks lay end to end.
   };
 
-  [[nodiscard]] const char* bytes_at(std::uint64_t offset) const;
+  /// From there to the end of its chunk.
+  [[nodiscard]] std::string_view bytes_at(std::uint64_t offset) const;
 
   std::vector<Entry> entries_;
-  std::vector<std::string> chunks_;
+  std::vector<std::unique_ptr<Chunk>> chunks_;
+  std::size_t used_bytes_ = kChunkBytes;  ///< Of the last chunk.
   std::size_t position_ = 0;
   Reading reading_;
 };

@@ -53,7 +53,12 @@ class Surveyor {
     for (const Fields* fields = nullptr; rows->look(FileRows::Depth::time_and_mark, fields); ++survey.rows) {
       if (fields == nullptr) continue;
       see_time((*fields)[kTimeField], *rows, now_ms);
-      if (mark_in_doubt) see_number((*fields)[kValueField], *rows);
+      if (!mark_in_doubt) continue;
+      see_number((*fields)[kValueField], *rows);
+      for (std::size_t field = kFirstExtraField; field < fields->size(); ++field) {
+        if (plan.shape.extras[field - kFirstExtraField].type == ExtraType::number)
+          see_number((*fields)[field], *rows);
+      }
     }
   }
 
@@ -83,7 +88,7 @@ class Surveyor {
     }
   }
 
-  void see_number(const Value& value, const FileRows& rows) {
+  [[gnu::always_inline]] void see_number(const Value& value, const FileRows& rows) {
     bool has_point = false;
     bool has_comma = false;
     for (const char c : value.text) {

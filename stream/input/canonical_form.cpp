@@ -39,44 +39,70 @@ bool take_label(std::string_view& json, std::string_view label) {
   return true;
 }
 
-bool take_member_value(std::string_view& json, Field field, Value& value) {
-  if (field == kValueField) {
-    value.type = Value::Type::real;
-    value.real = parse_short_number(take_plain_number(json), '.');
-    return !std::isnan(value.real);
-  }
+bool take_real(std::string_view& json, Value& value) {
+  value.type = Value::Type::real;
+  value.real = parse_short_number(take_plain_number(json), '.');
+  return !std::isnan(value.real);
+}
+
+bool take_member_value(std::string_view& json, std::size_t field, Value& value) {
+  if (field == kValueField) return take_real(json, value);
   if (field != kTimeField) return take_plain_string(json, value);
   value.type = Value::Type::integer;
   value.integer = parse_epoch_digits(take_plain_number(json));
   return value.integer >= 0;
 }
 
+bool take_extra_value(std::string_view& json, ExtraType type, Value& value) {
+  if (type == ExtraType::text) return take_plain_string(json, value);
+  if (type == ExtraType::number) return take_real(json, value);
+  value.type = Value::Type::flag;
+  value.text = json.starts_with('t') ? "true" : "false";
+  return take_prefix(json, value.text);
+}
+
 }  // namespace
 
 CanonicalForm::CanonicalForm(const EventShape& shape) {
   const std::vector<FieldShape> fields = all_fields(shape);
-  for (const Field field : {kKeyField, kItemField, kValueField, kTimeField, kEventIdField}) {
+  for (std::size_t field = 0; field < fields.size(); ++field) {
     const std::string& name = fields[field].name;
-    if (!name.empty()) members_.push_back({field, name, '"' + name + "\":"});
+    Member member{field, name, '"' + name + "\":"};
+    if (field >= kFirstExtraField) {
+      extras_.emplace_back(std::move(member), shape.extras[field - kFirstExtraField].type);
+    } else if (!name.empty()) {
+      members_.push_back(std::move(member));
+    }
   }
+}
+
+[[gnu::noinline]] bool CanonicalForm::match_extras(std::string_view json, Fields& fields) const {
+  for (const auto& [member, type] : extras_) {
+    if (!take_label(json, member.label)) continue;
+    take_prefix(json, ' ');
+    Value& value = fields.extend_to(member.field);
+    value.name = member.name;
+    if (!take_extra_value(json, type, value)) return false;
+    if (!take_prefix(json, ',')) return json == "}";
+    take_prefix(json, ' ');
+  }
+  return false;
 }
 
 [[gnu::flatten]] bool CanonicalForm::match(std::string_view json, Fields& fields) const {
   if (json.size() > kMaxEventBytes || !take_prefix(json, '{')) return false;
-  bool ended = false;
+  fields.drop_extras();
+  for (std::size_t field = 0; field < kFirstExtraField; ++field) fields[field] = {};
   for (const Member& member : members_) {
     Value& value = fields[member.field];
-    value = {};
-    if (ended) continue;
-    if (!take_label(json, member.label)) return false;
+    if (!take_label(json, member.label)) return member.field == kEventIdField && match_extras(json, fields);
     take_prefix(json, ' ');
     value.name = member.name;
     if (!take_member_value(json, member.field, value)) return false;
-    ended = json == "}";
-    if (!ended && !take_prefix(json, ',')) return false;
+    if (!take_prefix(json, ',')) return json == "}";
     take_prefix(json, ' ');
   }
-  return ended;
+  return match_extras(json, fields);
 }
 
 }  // namespace freshet::stream

@@ -6,7 +6,8 @@ namespace freshet::stream {
 
 /// Recognises a record that is in the canonical form to the letter, at a third of the cost of parsing it:
 /// the members in order, ids in ASCII without escapes, plain numbers, and at most a space after each colon
-/// and comma. Any other record is left to the parser, which finds the same fields in these.
+/// and comma. Extras follow `ts` or `event_id`, and any of them may be left out. Other records are left to
+/// the parser, which would read these the same way.
 class CanonicalForm {
  public:
   explicit CanonicalForm(const EventShape& shape);
@@ -16,12 +17,16 @@ class CanonicalForm {
 
  private:
   struct Member {
-    Field field;
+    std::size_t field;
     std::string name;
     std::string label;  ///< "name":
   };
 
+  /// `json` is what follows the comma after the last member that was taken.
+  bool match_extras(std::string_view json, Fields& fields) const;
+
   std::vector<Member> members_;
+  std::vector<std::pair<Member, ExtraType>> extras_;
 };
 
 }  // namespace freshet::stream

@@ -20,25 +20,45 @@ constexpr std::size_t kRegistryPrefixBytes = 5;
 /// have the same members in the same order, so a name costs one comparison.
 class NameMemo {
  public:
+  /// What else a member may be, as bits, so that one pass gathers them for a whole object.
+  enum Hint : std::uint8_t { kEnvelope = 1, kExtra = 2 };
+
   struct Meaning {
     std::string name;
     NameTable::Match match;
-    bool tells_of_envelope = false;
+    NameTable::Match extra;
+    unsigned hints = 0;
   };
 
-  const Meaning& meaning(std::size_t position, std::string_view name, const NameTable& names) {
+  const Meaning& meaning(std::size_t position, std::string_view name, const FieldNames& names) {
     Meaning& last = meanings_[position % meanings_.size()];
-    if (last.name != name) {
-      last.name = name;
-      last.match = names.find(name);
-      last.tells_of_envelope = Envelope::is_telling(name);
-    }
+    if (last.name != name) look_up(last, name, names);
     return last;
   }
 
  private:
+  static void look_up(Meaning& meaning, std::string_view name, const FieldNames& names) {
+    meaning.name = name;
+    meaning.match = names.basic.find(name);
+    meaning.extra = names.extras.find(name);
+    meaning.hints = Envelope::is_telling(name) ? kEnvelope : 0;
+    if (meaning.extra.field != NameTable::kNone) meaning.hints |= kExtra;
+  }
+
   std::array<Meaning, 64> meanings_;
 };
+
+/// Whether a member is the likeliest so far for its field; if so, `ranks` takes note. A null member counts
+/// only if there is no other.
+inline bool is_likeliest(NameTable::Match match, simdjson::dom::element element,
+                         std::span<std::size_t> ranks) {
+  constexpr std::size_t kNullPenalty = 1000;
+  if (match.field == NameTable::kNone) return false;
+  const std::size_t rank = match.rank + (element.is_null() ? kNullPenalty : 0);
+  if (rank > ranks[match.field]) return false;
+  ranks[match.field] = rank;
+  return true;
+}
 
 }  // namespace
 
@@ -46,7 +66,7 @@ class Decoder::Implementation {
  public:
   Implementation(const EventShape& shape, const InputSettings& settings, const FileTraits* file)
       : settings_(settings),
-        names_(unmapped_fields(shape, settings)),
+        names_(shape, settings),
         map_(settings),
         // A file's text has been converted as a whole.
         transcoder_(file != nullptr ? nullptr : Transcoder::from(settings.encoding)),
@@ -64,11 +84,12 @@ class Decoder::Implementation {
     if (locate(record) == nullptr) return builder_.last();
     const Reading& reading = builder_.build(fields_, record.timestamp_ms);
     if (reading.verdict == Reading::Verdict::event || reading.cause != "missing") return reading;
-    if (envelope_.is_opaque()) return builder_.reject("binary", "the CloudEvent's data is not a JSON object");
+    if (envelope_.is_opaque())
+      return builder_.reject_built("binary", "the CloudEvent's data is not a JSON object");
     std::vector<std::string> names;
     for (const Value& member : members()) names.emplace_back(member.name);
     const std::string listed = names.empty() ? "no fields" : excerpts(names);
-    return builder_.reject("missing", fmt::format("{} (the event has {})", reading.reason, listed));
+    return builder_.reject_built("missing", fmt::format("{} (the event has {})", reading.reason, listed));
   }
 
   const Fields* locate(const Record& record) {
@@ -134,28 +155,34 @@ class Decoder::Implementation {
     return refuse("json", "an event is a JSON object, not " + excerpt(json));
   }
 
-  /// Takes for each field the member with the likeliest name, and a null one only if there is no other.
-  /// Returns whether the object may be a wrapping.
+  /// Takes for each field the member with the likeliest name. Returns whether the object may be an envelope.
   bool find_by_names(NameMemo& memo) {
-    constexpr std::size_t kNullPenalty = 1000;
-    std::array<std::size_t, kFieldCount> ranks{};
+    std::array<std::size_t, kFirstExtraField> ranks{};
     ranks.fill(NameTable::kNone);
-    bool may_be_wrapping = false;
+    unsigned hints = 0;
     std::size_t position = 0;
     for (const auto [name, element] : envelope_.event()) {
       const NameMemo::Meaning& meaning = memo.meaning(position++, name, names_);
-      may_be_wrapping |= meaning.tells_of_envelope;
-      const std::size_t field = meaning.match.field;
-      if (field == NameTable::kNone) continue;
-      const std::size_t rank = meaning.match.rank + (element.is_null() ? kNullPenalty : 0);
-      if (rank > ranks[field]) continue;
-      ranks[field] = rank;
-      assign(fields_[field], element, name);
+      hints |= meaning.hints;
+      if (is_likeliest(meaning.match, element, ranks)) assign(fields_[meaning.match.field], element, name);
     }
-    for (std::size_t field = 0; field < kFieldCount; ++field) {
+    for (std::size_t field = 0; field < ranks.size(); ++field) {
       if (ranks[field] == NameTable::kNone) fields_[field] = {};
     }
-    return may_be_wrapping;
+    fields_.drop_extras();
+    if ((hints & NameMemo::kExtra) != 0) find_extras(memo);
+    return (hints & NameMemo::kEnvelope) != 0;
+  }
+
+  [[gnu::noinline]] void find_extras(NameMemo& memo) {
+    std::array<std::size_t, kMaxExtras> ranks{};
+    ranks.fill(NameTable::kNone);
+    std::size_t position = 0;
+    for (const auto [name, element] : envelope_.event()) {
+      const NameTable::Match match = memo.meaning(position++, name, names_).extra;
+      if (is_likeliest(match, element, ranks))
+        assign(fields_.extend_to(kFirstExtraField + match.field), element, name);
+    }
   }
 
   bool apply_map() {
@@ -170,7 +197,7 @@ class Decoder::Implementation {
   }
 
   InputSettings settings_;
-  NameTable names_;
+  FieldNames names_;
   FieldMap map_;
   std::unique_ptr<Transcoder> transcoder_;
   ReadingBuilder builder_;

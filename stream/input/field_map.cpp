@@ -42,7 +42,7 @@ Value header_value(const Record& record, std::string_view name) {
 FieldMap::FieldMap(const InputSettings& settings) : where_(settings.where) {
   const auto add_slot = [&](const Source& source) { slots_.push_back({source, source.plain_name()}); };
   for (const Condition& condition : where_) add_slot(condition.source);
-  for (std::size_t field = 0; field < kFieldCount; ++field) {
+  for (std::size_t field = 0; field < settings.fields.size(); ++field) {
     if (!settings.fields[field] || settings.fields[field]->empty()) continue;
     MappedField mapped{field, *settings.fields[field], slots_.size(), ""};
     for (const Join& join : mapped.mapping) {
@@ -80,7 +80,7 @@ bool FieldMap::lets_through(bool on_body) const {
 }
 
 void FieldMap::apply(Fields& fields) {
-  for (MappedField& mapped : mapped_) fields[mapped.field] = first_present(mapped);
+  for (MappedField& mapped : mapped_) fields.extend_to(mapped.field) = first_present(mapped);
 }
 
 Value FieldMap::first_present(MappedField& mapped) const {

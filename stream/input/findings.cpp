@@ -3,7 +3,7 @@
 namespace freshet::stream {
 
 void Findings::note(const Fields& fields) {
-  for (std::size_t field = 0; field < kFieldCount; ++field) {
+  for (std::size_t field = 0; field < fields.size(); ++field) {
     const Value& value = fields[field];
     if (value.type == Value::Type::absent || settings.fields[field] || !implied[field].empty()) continue;
     if (value.implied) {

@@ -11,7 +11,7 @@ struct Findings {
   std::vector<std::string> columns{};  ///< Or the members of the first events.
   InputSettings settings{};            ///< The given ones, with what was found spelled out.
   /// In words, where a field comes from if no setting could say it.
-  std::array<std::string, kFieldCount> implied{};
+  std::array<std::string, kMaxFields> implied{};
 
   /// Notes where one event had the fields that nothing accounts for yet.
   void note(const Fields& fields);

@@ -51,10 +51,10 @@ struct InputSettings {
   std::string time_zone = "UTC";
   std::string encoding = "UTF-8";
   std::vector<Condition> where{};
-  std::array<std::optional<Mapping>, kFieldCount> fields{};  ///< Unset ones go by their usual names.
-  char decimal_mark = 0;                                     ///< '.', ',' or 0 if it is not known.
-  std::string delimiter{};                                   ///< Empty to tell by looking.
-  std::vector<std::string> columns{};                        ///< For a table without a header.
+  std::array<std::optional<Mapping>, kMaxFields> fields{};  ///< Unset ones go by their usual names.
+  char decimal_mark = 0;                                    ///< '.', ',' or 0 if it is not known.
+  std::string delimiter{};                                  ///< Empty to tell by looking.
+  std::vector<std::string> columns{};                       ///< For a table without a header.
 
   /// Every source that `where` and `fields` mention.
   [[nodiscard]] std::vector<Source> sources() const;

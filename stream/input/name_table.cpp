@@ -1,6 +1,8 @@
 #include "stream/input/name_table.hpp"
 
+#include <algorithm>
 #include <set>
+#include <stdexcept>
 
 #include "stream/input/text.hpp"
 
@@ -16,13 +18,23 @@ std::vector<FieldShape> all_fields(const EventShape& shape) {
                                true};
   // No alias: taking some other id for this one would drop events as retries.
   static const FieldShape event_id{"event_id", {}, true};
-  return {shape.key, shape.item, shape.value, time, event_id};
+  std::vector<FieldShape> fields{shape.key, shape.item, shape.value, time, event_id};
+  if (shape.extras.size() > kMaxExtras) throw std::invalid_argument("there are too many extra fields");
+  for (const ExtraShape& extra : shape.extras) {
+    const auto is_namesake = [&](const FieldShape& field) {
+      return folded(field.name) == folded(extra.name);
+    };
+    if (std::ranges::any_of(fields, is_namesake))
+      throw std::invalid_argument("two fields are called " + excerpt(extra.name));
+    fields.push_back({extra.name, extra.aliases, extra.optional});
+  }
+  return fields;
 }
 
 std::vector<FieldShape> unmapped_fields(const EventShape& shape, const InputSettings& settings) {
   std::vector<FieldShape> fields = all_fields(shape);
   std::set<std::string> taken;
-  for (std::size_t field = 0; field < kFieldCount; ++field) {
+  for (std::size_t field = 0; field < fields.size(); ++field) {
     if (!settings.fields[field]) continue;
     fields[field] = {};
     for (const Join& join : *settings.fields[field]) {
@@ -36,7 +48,7 @@ std::vector<FieldShape> unmapped_fields(const EventShape& shape, const InputSett
   return fields;
 }
 
-NameTable::NameTable(const std::vector<FieldShape>& fields) {
+NameTable::NameTable(std::span<const FieldShape> fields) {
   for (std::size_t field = 0; field < fields.size(); ++field) {
     canonical_.push_back(fields[field].name);
     std::size_t rank = 0;
@@ -65,6 +77,12 @@ std::vector<std::size_t> NameTable::locate(const std::vector<std::string>& names
     ranks[match.field] = match.rank;
     positions[match.field] = position;
   }
+  return positions;
+}
+
+std::vector<std::size_t> FieldNames::locate(const std::vector<std::string>& names) const {
+  std::vector<std::size_t> positions = basic.locate(names);
+  std::ranges::copy(extras.locate(names), std::back_inserter(positions));
   return positions;
 }
 

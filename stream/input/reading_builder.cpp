@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "stream/input/flags.hpp"
 #include "stream/input/name_table.hpp"
 #include "stream/input/numbers.hpp"
 #include "stream/input/short_text.hpp"
@@ -13,8 +14,10 @@
 namespace freshet::stream {
 namespace {
 
+static_assert(kMaxIdBytes <= kMaxExtraTextBytes);
+
 /// Whether a text that is not empty needs no closer look. A point may be the trace of a number.
-inline bool is_plain_id(std::string_view text) {
+[[gnu::always_inline]] inline bool is_plain_id(std::string_view text) {
   const std::size_t size = text.size();
   return size <= kMaxIdBytes && is_plain_ascii(text) &&
          (size < 3 || (text[1] != '.' && text[size - 2] != '.'));
@@ -50,6 +53,9 @@ std::string_view why_not_a_number(const Value& value) {
 ReadingBuilder::ReadingBuilder(const EventShape& shape, const InputSettings& settings,
                                std::optional<FileTraits> file)
     : shapes_(all_fields(shape)),
+      extra_shapes_(shape.extras),
+      fields_worth_checking_(std::ranges::all_of(shape.extras, &ExtraShape::optional) ? kFirstExtraField + 1
+                                                                                      : 0),
       file_(std::move(file)),
       times_(settings.time_format, settings.time_zone),
       decimal_mark_(settings.decimal_mark) {
@@ -68,9 +74,12 @@ const Reading& ReadingBuilder::build(const Fields& fields, std::int64_t record_m
   reading_ = {};
   const bool has_key =
       take_id(kKeyField, takes_lone_key(fields) ? lone_key_ : fields[kKeyField], reading_.key);
-  if (has_key && take_id(kItemField, fields[kItemField], reading_.item) && take_number(fields[kValueField]) &&
-      take_time(fields[kTimeField], record_ms)) {
-    take_id(kEventIdField, fields[kEventIdField], reading_.event_id);
+  if (has_key && take_id(kItemField, fields[kItemField], reading_.item) &&
+      take_number(kValueField, fields[kValueField], reading_.value) &&
+      take_time(fields[kTimeField], record_ms) &&
+      take_id(kEventIdField, fields[kEventIdField], reading_.event_id) &&
+      fields.size() >= fields_worth_checking_) {
+    take_extras(fields);
   }
   return reading_;
 }
@@ -90,7 +99,14 @@ const Reading& ReadingBuilder::reject(std::string_view cause, std::string reason
   return reading_;
 }
 
-[[gnu::always_inline]] inline bool ReadingBuilder::take_id(Field field, const Value& value,
+const Reading& ReadingBuilder::reject_built(std::string_view cause, std::string reason) {
+  const std::string_view key = reading_.key;
+  reject(cause, std::move(reason));
+  reading_.key = key;
+  return reading_;
+}
+
+[[gnu::always_inline]] inline bool ReadingBuilder::take_id(std::size_t field, const Value& value,
                                                            std::string_view& id) {
   if (value.blank()) {
     const bool needed = field == kKeyField || !(shapes_[field].optional || shapes_[field].name.empty());
@@ -100,7 +116,7 @@ const Reading& ReadingBuilder::reject(std::string_view cause, std::string reason
   return (value.is_text() && is_plain_id(id)) || take_unusual_id(field, value, id);
 }
 
-bool ReadingBuilder::take_unusual_id(Field field, const Value& value, std::string_view& id) {
+bool ReadingBuilder::take_unusual_id(std::size_t field, const Value& value, std::string_view& id) {
   constexpr std::string_view kLostDigits = "which may have lost digits; write ids in full, or as text";
   if (value.type == Value::Type::flag || value.type == Value::Type::nested ||
       (value.type == Value::Type::real && value.real != std::floor(value.real))) {
@@ -122,27 +138,27 @@ bool ReadingBuilder::take_unusual_id(Field field, const Value& value, std::strin
   return value.type != Value::Type::cell || !is_rounded_number(id) || refuse(field, value, "id", kLostDigits);
 }
 
-[[gnu::always_inline]] inline bool ReadingBuilder::take_number(const Value& value) {
-  if (value.is_text())
-    reading_.value = parse_short_number(value.text, decimal_mark_ == 0 ? '.' : decimal_mark_);
-  if (value.type == Value::Type::real) reading_.value = value.real;
-  if (value.type == Value::Type::integer) reading_.value = static_cast<double>(value.integer);
-  return std::isfinite(reading_.value) || take_unusual_number(value);
+[[gnu::always_inline]] inline bool ReadingBuilder::take_number(std::size_t field, const Value& value,
+                                                               double& number) {
+  if (value.is_text()) number = parse_short_number(value.text, decimal_mark_ == 0 ? '.' : decimal_mark_);
+  if (value.type == Value::Type::real) number = value.real;
+  if (value.type == Value::Type::integer) number = static_cast<double>(value.integer);
+  return std::isfinite(number) || take_unusual_number(field, value, number);
 }
 
-bool ReadingBuilder::take_unusual_number(const Value& value) {
+bool ReadingBuilder::take_unusual_number(std::size_t field, const Value& value, double& number) {
   if (value.blank()) {
-    const FieldShape& shape = shapes_[kValueField];
-    return shape.optional || shape.name.empty() || refuse_blank(kValueField, value);
+    const FieldShape& shape = shapes_[field];
+    return shape.optional || shape.name.empty() || refuse_blank(field, value);
   }
   if (value.is_text()) {
-    reading_.value = parse_number(value.text, decimal_mark_).value_or(NAN);
+    number = parse_number(value.text, decimal_mark_).value_or(NAN);
   } else if (value.type == Value::Type::instant) {
-    reading_.value = static_cast<double>(value.integer);
+    number = static_cast<double>(value.integer);
   } else if (value.type == Value::Type::large) {
-    reading_.value = static_cast<double>(static_cast<std::uint64_t>(value.integer));
+    number = static_cast<double>(static_cast<std::uint64_t>(value.integer));
   }
-  return std::isfinite(reading_.value) || refuse(kValueField, value, "number", why_not_a_number(value));
+  return std::isfinite(number) || refuse(field, value, "number", why_not_a_number(value));
 }
 
 [[gnu::always_inline]] inline bool ReadingBuilder::take_time(const Value& value, std::int64_t record_ms) {
@@ -164,18 +180,52 @@ bool ReadingBuilder::take_unusual_time(Value value, std::int64_t record_ms) {
   return true;
 }
 
-bool ReadingBuilder::refuse(Field field, const Value& value, std::string_view cause,
+[[gnu::noinline]] void ReadingBuilder::take_extras(const Fields& fields) {
+  static constexpr Value kAbsent;
+  extras_.clear();
+  for (std::size_t field = kFirstExtraField; field < shapes_.size(); ++field) {
+    if (!take_extra(field, field < fields.size() ? fields[field] : kAbsent)) return;
+  }
+  reading_.extras = extras_.view();
+}
+
+bool ReadingBuilder::take_extra(std::size_t field, const Value& value) {
+  if (value.blank()) return shapes_[field].optional || refuse_blank(field, value);
+  const std::size_t position = field - kFirstExtraField;
+  if (extra_shapes_[position].type == ExtraType::text) {
+    std::string_view text;
+    if (!take_id(field, value, text)) return false;
+    extras_.add_at(position, text);
+  } else if (extra_shapes_[position].type == ExtraType::number) {
+    double number = NAN;
+    if (!take_number(field, value, number)) return false;
+    extras_.add_at(position, number);
+  } else {
+    const std::optional<bool> flag = parse_flag(text_of(value, digits_[field]));
+    if (!flag) return refuse(field, value, "flag", "but a flag is true or false, yes or no, or 1 or 0");
+    extras_.add_at(position, *flag);
+  }
+  return true;
+}
+
+bool ReadingBuilder::refuse(std::size_t field, const Value& value, std::string_view cause,
                             std::string_view remark) {
   const std::string& name = shapes_[field].name;
   const std::string origin = value.name.empty() || value.name == name ? "" : " (" + excerpt(value.name) + ")";
-  reject(cause,
-         fmt::format("{}{} is {}{}{}", name, origin, shown(value), remark.empty() ? "" : ", ", remark));
+  std::string reason =
+      fmt::format("{}{} is {}{}{}", name, origin, shown(value), remark.empty() ? "" : ", ", remark);
+  // The member may only happen to have an extra's name.
+  if (field >= kFirstExtraField && shapes_[field].optional)
+    reason += fmt::format("; to ignore it, set input.fields.{} to []", name);
+  if (field == kKeyField) reading_.key = {};
+  reject_built(cause, std::move(reason));
   return false;
 }
 
-bool ReadingBuilder::refuse_blank(Field field, const Value& value) {
+bool ReadingBuilder::refuse_blank(std::size_t field, const Value& value) {
   if (!value.name.empty()) return refuse(field, value, "missing", "");
-  reject("missing", fmt::format("{0} is missing; input.fields.{0} can say where it is", shapes_[field].name));
+  reject_built("missing",
+               fmt::format("{0} is missing; input.fields.{0} can say where it is", shapes_[field].name));
   return false;
 }
 

@@ -26,27 +26,35 @@ class ReadingBuilder {
   /// `reason` is a literal.
   const Reading& skip(std::string_view cause, std::string_view reason);
   const Reading& reject(std::string_view cause, std::string reason);
+  /// Rejects the record that was last built, which keeps its key.
+  const Reading& reject_built(std::string_view cause, std::string reason);
 
   [[nodiscard]] const Reading& last() const { return reading_; }
 
  private:
   [[nodiscard]] bool takes_lone_key(const Fields& fields) const;
-  bool take_id(Field field, const Value& value, std::string_view& id);
-  bool take_unusual_id(Field field, const Value& value, std::string_view& id);
-  bool take_number(const Value& value);
-  bool take_unusual_number(const Value& value);
+  bool take_id(std::size_t field, const Value& value, std::string_view& id);
+  bool take_unusual_id(std::size_t field, const Value& value, std::string_view& id);
+  bool take_number(std::size_t field, const Value& value, double& number);
+  bool take_unusual_number(std::size_t field, const Value& value, double& number);
   bool take_time(const Value& value, std::int64_t record_ms);
   bool take_unusual_time(Value value, std::int64_t record_ms);
-  /// These return false.
-  bool refuse(Field field, const Value& value, std::string_view cause, std::string_view remark);
-  bool refuse_blank(Field field, const Value& value);
+  void take_extras(const Fields& fields);
+  bool take_extra(std::size_t field, const Value& value);
+  /// These reject the record, and return false.
+  bool refuse(std::size_t field, const Value& value, std::string_view cause, std::string_view remark);
+  bool refuse_blank(std::size_t field, const Value& value);
 
   std::vector<FieldShape> shapes_;
+  std::vector<ExtraShape> extra_shapes_;
+  /// With fewer fields than this, an event neither has an extra nor lacks a required one.
+  std::size_t fields_worth_checking_;
   std::optional<FileTraits> file_;
   Value lone_key_;
   TimeReader times_;
   char decimal_mark_;
-  std::array<Digits, kFieldCount> digits_{};
+  std::array<Digits, kMaxFields> digits_{};
+  ExtrasWriter extras_;
   std::string reason_;
   Reading reading_;
 };

@@ -60,7 +60,7 @@ inline std::int64_t parse_epoch_digits(std::string_view text) {
 
 /// The number that a few digits and perhaps a decimal mark spell, or NaN for any other text. Both parts of
 /// the quotient are exact, so it is rounded just as from_chars would.
-inline double parse_short_number(std::string_view text, char decimal_mark) {
+[[gnu::always_inline]] inline double parse_short_number(std::string_view text, char decimal_mark) {
   constexpr std::size_t kExactDigits = 15;
   constexpr double kDeclined = std::numeric_limits<double>::quiet_NaN();
   if (text.empty() || text.size() > kExactDigits || !is_digit(text.front())) return kDeclined;

@@ -10,7 +10,7 @@
 
 namespace freshet::stream {
 
-/// What a record or row holds in one place, before it is taken as an id, a number or a time.
+/// What a record or row holds in one place, before it is taken as an id, a number, a flag or a time.
 struct Value {
   enum class Type : std::uint8_t {
     absent,
@@ -37,7 +37,28 @@ struct Value {
   [[nodiscard]] bool blank() const { return type <= Type::cell && text.empty(); }
 };
 
-using Fields = std::array<Value, kFieldCount>;
+/// What a record or row holds for each field. Extras take room only up to the last that was found, so that
+/// an event without any pays nothing for them.
+class Fields {
+ public:
+  /// `field` is below `size()`, as all but the extras always are.
+  Value& operator[](std::size_t field) { return values_[field]; }
+  const Value& operator[](std::size_t field) const { return values_[field]; }
+  /// Any field. Those that this adds are absent. References to the others stay valid.
+  Value& extend_to(std::size_t field) {
+    while (size_ <= field) values_[size_++] = {};
+    return values_[field];
+  }
+  void drop_extras() { size_ = kFirstExtraField; }
+
+  [[nodiscard]] std::size_t size() const { return size_; }
+  Value* begin() { return values_.data(); }
+  Value* end() { return values_.data() + size_; }
+
+ private:
+  std::array<Value, kMaxFields> values_;
+  std::size_t size_ = kFirstExtraField;
+};
 
 /// Room for any number as text.
 using Digits = std::array<char, 32>;

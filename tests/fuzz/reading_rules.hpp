@@ -11,15 +11,23 @@ inline void insist(bool holds) {
   if (!holds) std::abort();
 }
 
+inline bool is_id_or_empty(std::string_view id) {
+  return id.size() <= kMaxIdBytes && is_utf8(id) && id.find('\0') == std::string_view::npos;
+}
+
 /// What Reading promises, whatever the input.
 inline void insist_on_sound(const Reading& reading, const EventShape& shape) {
+  for (const std::string_view id : {reading.key, reading.item, reading.event_id}) insist(is_id_or_empty(id));
   if (reading.verdict != Reading::Verdict::event) {
     insist(!reading.cause.empty() && !reading.reason.empty() && is_utf8(reading.reason));
     return;
   }
-  for (const std::string_view id : {reading.key, reading.item, reading.event_id}) {
-    insist(id.size() <= kMaxIdBytes && is_utf8(id) && id.find('\0') == std::string_view::npos);
-  }
+  ExtrasWriter rewritten;
+  for_each_extra(shape, reading, [&](std::string_view name, const ExtraValue& value) {
+    if (const auto* text = std::get_if<std::string_view>(&value)) insist(is_id_or_empty(*text));
+    rewritten.add_at(std::ranges::find(shape.extras, name, &ExtraShape::name) - shape.extras.begin(), value);
+  });
+  insist(rewritten.view() == reading.extras);
   insist(!reading.key.empty() && reading.item.empty() == shape.item.name.empty());
   insist(std::isfinite(reading.value) ||
          (std::isnan(reading.value) && (shape.value.optional || shape.value.name.empty())));
@@ -47,7 +55,8 @@ inline const std::vector<Setup>& setups() {
         {kPlay, mapped},
         {kTraffic, {.time_format = "%d.%m.%Y %H:%M", .time_zone = "Europe/Berlin"}},
         {kTraffic, {.time_format = "excel", .time_zone = "America/New_York", .decimal_mark = ','}},
-        {kRating, {.time_format = "s", .encoding = "windows-1252"}}};
+        {kRating, {.time_format = "s", .encoding = "windows-1252"}},
+        {kListen, {}}};
   }();
   return all;
 }

@@ -66,7 +66,7 @@ Join read_join(const Json& given, const std::string& path, std::size_t field) {
 
 void read_fields(SettingsReader reader, const EventShape& shape, stream::InputSettings& input) {
   const std::vector<FieldShape> fields = stream::all_fields(shape);
-  for (std::size_t field = 0; field < stream::kFieldCount; ++field) {
+  for (std::size_t field = 0; field < fields.size(); ++field) {
     const std::string& name = fields[field].name;
     if (name.empty() || reader.any(name).is_null()) continue;
     Mapping& mapping = input.fields[field].emplace();
@@ -162,7 +162,7 @@ Json write_input_block(const stream::InputSettings& input, const EventShape& sha
         condition.negated ? Json{{"not", lone_or_list(values)}} : lone_or_list(values);
   }
   const std::vector<FieldShape> fields = stream::all_fields(shape);
-  for (std::size_t field = 0; field < stream::kFieldCount; ++field) {
+  for (std::size_t field = 0; field < fields.size(); ++field) {
     if (input.fields[field]) block["fields"][fields[field].name] = write_mapping(*input.fields[field], field);
   }
   const stream::InputSettings defaults;

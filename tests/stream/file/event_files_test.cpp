@@ -84,8 +84,9 @@ TEST_CASE("any mix of sorted and unsorted files comes out as a stable sort would
                                    line, item, time)
                      : fmt::format("{0},{1},{0},{2},e\n", line, item, time);
         expected.emplace_back(time, file, line,
-                              summary({Reading::Verdict::event, std::to_string(line), item, "e",
-                                       static_cast<double>(line), time, "", ""}));
+                              summary({{std::to_string(line), item, static_cast<double>(line), time},
+                                       Reading::Verdict::event,
+                                       "e"}));
       }
       paths.push_back(files.emplace_back(text).path());
     }

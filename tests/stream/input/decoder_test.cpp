@@ -134,5 +134,21 @@ TEST_CASE("a record with neither series nor value is one to count") {
   CHECK(decoded(request, kTraffic, mapping(kKeyField, "/host")) == Mentions("series ('/host') is missing"));
 }
 
+TEST_CASE("a rejected record keeps its key, if that is a valid id") {
+  Decoder decoder(kRating, {});
+  const auto key_of_rejected = [&](std::string_view json) {
+    const Reading& reading = decoder.decode({.value = json});
+    CHECK(reading.verdict == Reading::Verdict::rejected);
+    CHECK(reading.item.empty());
+    return std::string(reading.key);
+  };
+  CHECK(key_of_rejected(R"({"user":"a","item":"i","rating":"good"})") == "a");
+  CHECK(key_of_rejected(R"({"user":7,"item":"i"})") == "7");
+  CHECK(key_of_rejected(R"({"user":"b","item":"i","rating":4,"ts":"soon"})") == "b");
+  for (const char* json : {R"({"user":"c",)", R"({"item":"i","rating":4})",
+                           R"({"user":"a\u0000","item":"i"})", R"({"user":1.5})"})
+    CHECK(key_of_rejected(json).empty());
+}
+
 }  // namespace
 }  // namespace freshet::stream::testing
