@@ -92,14 +92,17 @@ CanonicalForm::CanonicalForm(const EventShape& shape) {
 [[gnu::flatten]] bool CanonicalForm::match(std::string_view json, Fields& fields) const {
   if (json.size() > kMaxEventBytes || !take_prefix(json, '{')) return false;
   fields.drop_extras();
-  for (std::size_t field = 0; field < kFirstExtraField; ++field) fields[field] = {};
-  for (const Member& member : members_) {
-    Value& value = fields[member.field];
-    if (!take_label(json, member.label)) return member.field == kEventIdField && match_extras(json, fields);
+  for (auto member = members_.begin(); member != members_.end(); ++member) {
+    Value& value = fields[member->field];
+    value = {};
+    if (!take_label(json, member->label)) return member->field == kEventIdField && match_extras(json, fields);
     take_prefix(json, ' ');
-    value.name = member.name;
-    if (!take_member_value(json, member.field, value)) return false;
-    if (!take_prefix(json, ',')) return json == "}";
+    value.name = member->name;
+    if (!take_member_value(json, member->field, value)) return false;
+    if (!take_prefix(json, ',')) {
+      while (++member != members_.end()) fields[member->field] = {};
+      return json == "}";
+    }
     take_prefix(json, ' ');
   }
   return match_extras(json, fields);

@@ -54,8 +54,7 @@ ReadingBuilder::ReadingBuilder(const EventShape& shape, const InputSettings& set
                                std::optional<FileTraits> file)
     : shapes_(all_fields(shape)),
       extra_shapes_(shape.extras),
-      fields_worth_checking_(std::ranges::all_of(shape.extras, &ExtraShape::optional) ? kFirstExtraField + 1
-                                                                                      : 0),
+      requires_extra_(!std::ranges::all_of(shape.extras, &ExtraShape::optional)),
       file_(std::move(file)),
       times_(settings.time_format, settings.time_zone),
       decimal_mark_(settings.decimal_mark) {
@@ -78,7 +77,7 @@ const Reading& ReadingBuilder::build(const Fields& fields, std::int64_t record_m
       take_number(kValueField, fields[kValueField], reading_.value) &&
       take_time(fields[kTimeField], record_ms) &&
       take_id(kEventIdField, fields[kEventIdField], reading_.event_id) &&
-      fields.size() >= fields_worth_checking_) {
+      (fields.size() > kFirstExtraField || requires_extra_)) {
     take_extras(fields);
   }
   return reading_;

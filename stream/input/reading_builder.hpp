@@ -47,8 +47,7 @@ class ReadingBuilder {
 
   std::vector<FieldShape> shapes_;
   std::vector<ExtraShape> extra_shapes_;
-  /// With fewer fields than this, an event neither has an extra nor lacks a required one.
-  std::size_t fields_worth_checking_;
+  bool requires_extra_;
   std::optional<FileTraits> file_;
   Value lone_key_;
   TimeReader times_;

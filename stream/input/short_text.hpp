@@ -25,7 +25,7 @@ std::uint64_t word_at(const char* bytes) {
 constexpr std::uint64_t in_each_byte(std::uint8_t byte) { return 0x0101'0101'0101'0101U * byte; }
 
 /// Whether a text that is not empty is ASCII without a NUL.
-inline bool is_plain_ascii(std::string_view text) {
+[[gnu::always_inline]] inline bool is_plain_ascii(std::string_view text) {
   const char* const bytes = text.data();
   const std::size_t size = text.size();
   const auto is_positive = [](char c) { return static_cast<signed char>(c) > 0; };
