@@ -18,10 +18,10 @@ namespace {
 /// Well within the usual limit on descriptors. Further files that overlap in time are held in memory.
 constexpr std::size_t kMostOpenFiles = 256;
 
-/// Takes a visitor through the files once.
-class Tour {
+/// One pass of a visitor over all the files.
+class Traversal {
  public:
-  Tour(const std::vector<SurveyedFile>& files, std::int64_t now_ms, const ReadingVisitor& visit)
+  Traversal(const std::vector<SurveyedFile>& files, std::int64_t now_ms, const ReadingVisitor& visit)
       : now_ms_(now_ms), visit_(visit) {
     std::int64_t rows = 0;
     for (const SurveyedFile& file : files) {
@@ -41,22 +41,22 @@ class Tour {
 
   /// A merge, in which a file is opened only when its earliest time comes up.
   void in_time_order() {
-    using Turn = std::pair<std::int64_t, std::size_t>;
-    std::priority_queue<Turn, std::vector<Turn>, std::greater<>> waiting;
+    using MergeKey = std::pair<std::int64_t, std::size_t>;
+    std::priority_queue<MergeKey, std::vector<MergeKey>, std::greater<>> waiting;
     for (const Cursor& cursor : cursors_) waiting.emplace(cursor.file.survey.earliest_ms, cursor.place.file);
     while (!waiting.empty()) {
       Cursor& cursor = cursors_[waiting.top().second];
       waiting.pop();
-      if (!cursor.source) start(cursor);
-      const auto turn = [&] { return Turn(cursor.event->ts_ms, cursor.place.file); };
-      while (cursor.event != nullptr && (waiting.empty() || turn() < waiting.top())) {
+      if (!cursor.readings) start(cursor);
+      const auto merge_key = [&] { return MergeKey(cursor.event->ts_ms, cursor.place.file); };
+      while (cursor.event != nullptr && (waiting.empty() || merge_key() < waiting.top())) {
         visit(*cursor.event, cursor.place);
         advance(cursor);
       }
       if (cursor.event != nullptr) {
-        waiting.push(turn());
+        waiting.push(merge_key());
       } else {
-        cursor.source.reset();
+        cursor.readings.reset();
         open_files_ -= cursor.streamed ? 1 : 0;
       }
     }
@@ -65,7 +65,7 @@ class Tour {
  private:
   struct Cursor {
     const SurveyedFile& file;
-    std::unique_ptr<ReadingSource> source{};
+    std::unique_ptr<ReadingStream> readings{};
     bool streamed = false;
     const Reading* event = nullptr;  ///< The next in time order.
     Place place{};
@@ -76,16 +76,16 @@ class Tour {
     visit_(reading, place);
   }
 
-  /// Moves to the file's next event. The other rows on the way have no time to wait for.
+  /// Moves to the file's next event. Rejected and skipped rows have no time, so they are visited at once.
   void advance(Cursor& cursor) {
-    while ((cursor.event = cursor.source->next(cursor.place)) != nullptr &&
+    while ((cursor.event = cursor.readings->next(cursor.place)) != nullptr &&
            cursor.event->verdict != Reading::Verdict::event) {
       visit(*cursor.event, cursor.place);
     }
   }
 
   void start(Cursor& cursor) {
-    cursor.source = FileRows::open(cursor.file.plan, now_ms_);
+    cursor.readings = FileRows::open(cursor.file.plan, now_ms_);
     advance(cursor);
     cursor.streamed = cursor.file.survey.sorted && open_files_ < kMostOpenFiles;
     if (cursor.streamed) {
@@ -95,7 +95,7 @@ class Tour {
     auto events = std::make_unique<SortedEvents>(cursor.file.survey.rows);
     for (; cursor.event != nullptr; advance(cursor)) events->add(*cursor.event, cursor.place);
     events->sort();
-    cursor.source = std::move(events);
+    cursor.readings = std::move(events);
     advance(cursor);
   }
 
@@ -128,12 +128,12 @@ Findings EventFiles::findings(std::size_t file) const {
   if (survey.rows == 0 && plan.columns.empty()) findings.format = "empty";
   if (!survey.sorted) findings.format += ", not in time order";
   if (plan.table && plan.table->header_line == 0) findings.settings.columns = plan.columns;
-  if (!plan.traits.lone_key.empty()) {
-    findings.settings.fields[kKeyField] = mapping_to({Source::From::constant, plan.traits.lone_key});
+  if (!plan.traits.default_key.empty()) {
+    findings.settings.fields[kKeyField] = mapping_to({Source::From::constant, plan.traits.default_key});
   }
   const std::unique_ptr<FileRows> rows = FileRows::open(plan, now_ms_);
   const Fields* fields = nullptr;
-  for (int seen = 0; seen < kRowsLookedAt && rows->look(FileRows::Depth::all_fields, fields);) {
+  for (int seen = 0; seen < kRowsLookedAt && rows->scan(FileRows::Depth::all_fields, fields);) {
     if (fields == nullptr) continue;
     findings.note(*fields);
     ++seen;
@@ -142,11 +142,11 @@ Findings EventFiles::findings(std::size_t file) const {
 }
 
 void EventFiles::read(Order order, const ReadingVisitor& visit) const {
-  Tour tour(files_, now_ms_, visit);
+  Traversal traversal(files_, now_ms_, visit);
   if (order == Order::time) {
-    tour.in_time_order();
+    traversal.in_time_order();
   } else {
-    tour.in_input_order();
+    traversal.in_input_order();
   }
 }
 

@@ -27,7 +27,7 @@ std::vector<Column> sample_json(TextWindow& window, const FilePlan& plan) {
       auto column = std::ranges::find(columns, member.name, &Column::name);
       if (column == columns.end() && columns.size() == kMostMembers) break;
       if (column == columns.end()) column = columns.insert(column, {std::string(member.name)});
-      // A wrapping says what its event is, so the contents need not.
+      // Where an envelope gives the time, take no samples, so that no field is guessed from its contents.
       if (Digits digits; !(*fields)[kTimeField].implied)
         column->samples.emplace_back(text_of(member, digits));
     }
@@ -110,7 +110,7 @@ FilePlan plan_file(const std::string& path, const EventShape& shape, const Input
 
   const std::vector<std::size_t> located = FieldNames(shape, plan.settings).locate(plan.columns);
   if (shape.key.optional && !plan.settings.fields[kKeyField] && located[kKeyField] == NameTable::kNone) {
-    plan.traits.lone_key = value_column_name(plan, located);
+    plan.traits.default_key = value_column_name(plan, located);
   }
   if (!plan.table) return plan;
   plan.table->samples = {};

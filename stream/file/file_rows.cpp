@@ -38,14 +38,14 @@ class TableRows final : public FileRows {
     place.line = splitter_.line();
     place.index = index_++;
     place.original = splitter_.row();
-    if (!is_sound()) return &reject_row();
+    if (!is_well_formed()) return &reject_row();
     return fill_fields() ? &builder_.build(fields_, now_ms_)
                          : &builder_.skip("where", "left out by input.where");
   }
 
-  bool look(Depth /*depth*/, const Fields*& fields) override {
+  bool scan(Depth /*depth*/, const Fields*& fields) override {
     if (!next_row()) return false;
-    fields = is_sound() && fill_fields() ? &fields_ : nullptr;
+    fields = is_well_formed() && fill_fields() ? &fields_ : nullptr;
     return true;
   }
 
@@ -71,7 +71,7 @@ class TableRows final : public FileRows {
     return false;
   }
 
-  [[nodiscard]] bool is_sound() const {
+  [[nodiscard]] bool is_well_formed() const {
     return !splitter_.overflows(table_.columns.size()) && !splitter_.has_open_quote() &&
            splitter_.row().size() <= kMaxEventBytes;
   }
@@ -95,7 +95,7 @@ class TableRows final : public FileRows {
     for (const auto [value, column] : bindings_) value->text = column < cells.size() ? cells[column] : "";
     if (map_.empty()) return true;
     map_.apply(fields_);
-    return map_.lets_through(true) && map_.lets_through(false);
+    return map_.passes_where(true) && map_.passes_where(false);
   }
 
   const TableLayout& table_;
@@ -147,7 +147,7 @@ class JsonRows final : public FileRows {
     return &decoder_.decode(record());
   }
 
-  bool look(Depth depth, const Fields*& fields) override {
+  bool scan(Depth depth, const Fields*& fields) override {
     if (!splitter_.next()) return false;
     const auto time =
         depth == Depth::time_and_mark && ts_decides_ ? canonical_time_in(splitter_.value()) : std::nullopt;
@@ -166,7 +166,7 @@ class JsonRows final : public FileRows {
   TextWindow window_;
   JsonSplitter splitter_;
   Decoder decoder_;
-  bool ts_decides_;  ///< Whether the time of any event that has a `ts` is that.
+  bool ts_decides_;  ///< Whether a member called `ts` is always the event's time.
   Fields time_alone_;
   std::int64_t index_ = 0;
 };

@@ -6,15 +6,16 @@
 namespace freshet::stream {
 
 /// Readings, one after another.
-class ReadingSource {
+class ReadingStream {
  public:
-  virtual ~ReadingSource() = default;
+  virtual ~ReadingStream() = default;
   /// Null at the end. Sets the line, index and original bytes of `place`.
   virtual const Reading* next(Place& place) = 0;
 };
 
-/// One pass over a file's rows, which either reads them or only looks at them. Throws InputError.
-class FileRows : public ReadingSource {
+/// One pass over a file's rows, which reads them with `next` or finds their unchecked fields with `scan`.
+/// Throws InputError.
+class FileRows : public ReadingStream {
  public:
   enum class Depth {
     all_fields,
@@ -25,7 +26,7 @@ class FileRows : public ReadingSource {
   static std::unique_ptr<FileRows> open(const FilePlan& plan, std::int64_t now_ms);
 
   /// False at the end. Sets `fields` to what the next row holds, or to null if it is surely no event.
-  virtual bool look(Depth depth, const Fields*& fields) = 0;
+  virtual bool scan(Depth depth, const Fields*& fields) = 0;
   [[nodiscard]] virtual std::int64_t line() const = 0;
 };
 

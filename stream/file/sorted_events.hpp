@@ -6,7 +6,7 @@ namespace freshet::stream {
 
 /// Holds events in memory, in about 40 bytes each plus their ids and extras, and gives them back in time
 /// order. Equal times keep their order.
-class SortedEvents final : public ReadingSource {
+class SortedEvents final : public ReadingStream {
  public:
   explicit SortedEvents(std::size_t expected_events) { entries_.reserve(expected_events); }
 

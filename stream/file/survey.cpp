@@ -11,35 +11,35 @@
 namespace freshet::stream {
 namespace {
 
-/// The first value that showed something.
-struct Witness {
+/// The first value in the file that fits some convention, for messages.
+struct Example {
   std::int64_t line = 0;
-  std::string account;
+  std::string description;
 
   explicit operator bool() const { return line != 0; }
 
   void see(std::int64_t at_line, const Value& value) {
     if (line != 0) return;
     line = at_line;
-    account = fmt::format("line {}: {} is {}", line, excerpt(value.name), shown(value));
+    description = fmt::format("line {}: {} is {}", line, excerpt(value.name), shown(value));
   }
 };
 
-/// Evidence on which of two conventions a file follows.
-struct Question {
-  Witness first;
-  Witness second;
-  Witness either;
+/// Which of two conventions a file follows: a value that fits only the first, only the second, or either.
+struct Evidence {
+  Example first;
+  Example second;
+  Example either;
 
   [[nodiscard]] bool settled() const { return static_cast<bool>(first) != static_cast<bool>(second); }
 
-  [[noreturn]] void give_up(const InputFile& file, std::string_view matter, std::string_view advice) const {
+  [[noreturn]] void fail(const InputFile& file, std::string_view matter, std::string_view advice) const {
     if (first && second) {
       throw InputError(fmt::format("{}, {}, but on {}, so they disagree on {}; {}", file.name(),
-                                   first.account, second.account, matter, advice));
+                                   first.description, second.description, matter, advice));
     }
     throw InputError(
-        fmt::format("{}, {}, and no row settles {}; {}", file.name(), either.account, matter, advice));
+        fmt::format("{}, {}, and no row settles {}; {}", file.name(), either.description, matter, advice));
   }
 };
 
@@ -48,12 +48,12 @@ class Surveyor {
   Surveyor(const FilePlan& plan, std::int64_t now_ms)
       : times_(plan.settings.time_format, plan.settings.time_zone) {
     // In JSON, the decimal mark is a point unless the settings say otherwise.
-    const bool mark_in_doubt = plan.table && plan.settings.decimal_mark == 0;
+    const bool mark_unknown = plan.table && plan.settings.decimal_mark == 0;
     const std::unique_ptr<FileRows> rows = FileRows::open(plan, now_ms);
-    for (const Fields* fields = nullptr; rows->look(FileRows::Depth::time_and_mark, fields); ++survey.rows) {
+    for (const Fields* fields = nullptr; rows->scan(FileRows::Depth::time_and_mark, fields); ++survey.rows) {
       if (fields == nullptr) continue;
       see_time((*fields)[kTimeField], *rows, now_ms);
-      if (!mark_in_doubt) continue;
+      if (!mark_unknown) continue;
       see_number((*fields)[kValueField], *rows);
       for (std::size_t field = kFirstExtraField; field < fields->size(); ++field) {
         if (plan.shape.extras[field - kFirstExtraField].type == ExtraType::number)
@@ -63,9 +63,9 @@ class Surveyor {
   }
 
   Survey survey;
-  Question day_or_month;
-  Question point_or_comma;
-  Witness ambiguous_comma;
+  Evidence day_or_month;
+  Evidence point_or_comma;
+  Example ambiguous_comma;
 
  private:
   void see_ms(std::int64_t ms) {
@@ -110,7 +110,7 @@ class Surveyor {
 };
 
 void settle_decimal_mark(const Surveyor& surveyor, FilePlan& plan) {
-  Question mark = surveyor.point_or_comma;
+  Evidence mark = surveyor.point_or_comma;
   if (mark.settled()) {
     plan.settings.decimal_mark = mark.first ? '.' : ',';
     return;
@@ -118,7 +118,7 @@ void settle_decimal_mark(const Surveyor& surveyor, FilePlan& plan) {
   // Between commas, 1.234 is how every program writes a fraction.
   if (plan.table && plan.table->delimiter == ",") mark.either = surveyor.ambiguous_comma;
   if (mark.either || (mark.first && mark.second)) {
-    mark.give_up(plan.file, "the decimal mark", R"(set input.decimal_mark to "." or ",")");
+    mark.fail(plan.file, "the decimal mark", R"(set input.decimal_mark to "." or ",")");
   }
 }
 
@@ -127,11 +127,10 @@ void settle_decimal_mark(const Surveyor& surveyor, FilePlan& plan) {
 Survey survey_file(FilePlan& plan, std::int64_t now_ms) {
   const Surveyor surveyor(plan, now_ms);
   settle_decimal_mark(surveyor, plan);
-  const Question& order = surveyor.day_or_month;
+  const Evidence& order = surveyor.day_or_month;
   if (!order.first && !order.second && !order.either) return surveyor.survey;
   if (!order.settled()) {
-    order.give_up(plan.file, "the order of day and month",
-                  "set input.time_format to day_first or month_first");
+    order.fail(plan.file, "the order of day and month", "set input.time_format to day_first or month_first");
   }
   plan.settings.time_format = order.first ? kDayFirst : kMonthFirst;
   return Surveyor(plan, now_ms).survey;

@@ -45,7 +45,7 @@ struct Candidate {
   TableLayout layout;
   std::size_t even_rows = 0;  ///< Rows of the usual width, if that is more than one cell.
 
-  [[nodiscard]] auto merit() const {
+  [[nodiscard]] auto score() const {
     return std::tuple(layout.names_known, even_rows, layout.columns.size());
   }
 };
@@ -98,7 +98,7 @@ TableLayout find_table_layout(std::string_view head, const std::vector<FieldShap
   // Where they do equally well, the one that is least likely to occur within a cell wins.
   std::vector<Candidate> candidates;
   for (const char* each : {"\t", "::", ";", ",", "|"}) candidates.push_back(try_delimiter(head, each, names));
-  return std::move(std::ranges::max_element(candidates, {}, &Candidate::merit)->layout);
+  return std::move(std::ranges::max_element(candidates, {}, &Candidate::score)->layout);
 }
 
 }  // namespace freshet::stream

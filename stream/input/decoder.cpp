@@ -18,7 +18,7 @@ constexpr std::size_t kRegistryPrefixBytes = 5;
 
 /// Remembers what the member at each position was called last time, and what that meant. Records mostly
 /// have the same members in the same order, so a name costs one comparison.
-class NameMemo {
+class NameCache {
  public:
   /// What else a member may be, as bits, so that one pass gathers them for a whole object.
   enum Hint : std::uint8_t { kEnvelope = 1, kExtra = 2 };
@@ -41,7 +41,7 @@ class NameMemo {
     meaning.name = name;
     meaning.match = names.basic.find(name);
     meaning.extra = names.extras.find(name);
-    meaning.hints = Envelope::is_telling(name) ? kEnvelope : 0;
+    meaning.hints = Envelope::is_marker(name) ? kEnvelope : 0;
     if (meaning.extra.field != NameTable::kNone) meaning.hints |= kExtra;
   }
 
@@ -97,13 +97,13 @@ class Decoder::Implementation {
     if (!map_.empty()) {
       // Before parsing, as the other records of a mixed topic need not be JSON.
       map_.take_metadata(record);
-      if (!map_.lets_through(false)) return skip("where", "left out by input.where");
+      if (!map_.passes_where(false)) return skip("where", "left out by input.where");
     }
     if (!open(record.value)) return nullptr;
-    if (find_by_names(outer_memo_)) {
+    if (find_by_names(outer_cache_)) {
       envelope_.unwrap();
       if (envelope_.is_deletion()) return skip("delete", "a change that removes rows");
-      if (envelope_.wrapped()) find_by_names(inner_memo_);
+      if (envelope_.wrapped()) find_by_names(inner_cache_);
       for (Value& field : fields_) envelope_.apply_schema(field);
     }
     if (!map_.empty() && !apply_map()) return skip("where", "left out by input.where");
@@ -124,7 +124,7 @@ class Decoder::Implementation {
     return nullptr;
   }
 
-  bool refuse(std::string_view cause, std::string reason) {
+  bool reject(std::string_view cause, std::string reason) {
     builder_.reject(cause, std::move(reason));
     return false;
   }
@@ -137,7 +137,7 @@ class Decoder::Implementation {
       converted_.clear();
       transcoder_->reset();
       if (!transcoder_->convert(json, converted_) || !json.empty()) {
-        return refuse("encoding", "the text does not fit input.encoding at " + excerpt(json));
+        return reject("encoding", "the text does not fit input.encoding at " + excerpt(json));
       }
       json = converted_;
     }
@@ -149,20 +149,20 @@ class Decoder::Implementation {
     }
     if (root && root->is_null()) return skip("tombstone", "a tombstone") != nullptr;
     if (registered && !json.starts_with("{\"")) {
-      return refuse("binary", "this is Avro or Protobuf from a Schema Registry; only JSON is read");
+      return reject("binary", "this is Avro or Protobuf from a Schema Registry; only JSON is read");
     }
-    if (!root) return refuse(root.error().cause, std::move(root.error().reason));
-    return refuse("json", "an event is a JSON object, not " + excerpt(json));
+    if (!root) return reject(root.error().cause, std::move(root.error().reason));
+    return reject("json", "an event is a JSON object, not " + excerpt(json));
   }
 
   /// Takes for each field the member with the likeliest name. Returns whether the object may be an envelope.
-  bool find_by_names(NameMemo& memo) {
+  bool find_by_names(NameCache& cache) {
     std::array<std::size_t, kFirstExtraField> ranks{};
     ranks.fill(NameTable::kNone);
     unsigned hints = 0;
     std::size_t position = 0;
     for (const auto [name, element] : envelope_.event()) {
-      const NameMemo::Meaning& meaning = memo.meaning(position++, name, names_);
+      const NameCache::Meaning& meaning = cache.meaning(position++, name, names_);
       hints |= meaning.hints;
       if (is_likeliest(meaning.match, element, ranks)) assign(fields_[meaning.match.field], element, name);
     }
@@ -170,16 +170,16 @@ class Decoder::Implementation {
       if (ranks[field] == NameTable::kNone) fields_[field] = {};
     }
     fields_.drop_extras();
-    if ((hints & NameMemo::kExtra) != 0) find_extras(memo);
-    return (hints & NameMemo::kEnvelope) != 0;
+    if ((hints & NameCache::kExtra) != 0) find_extras(cache);
+    return (hints & NameCache::kEnvelope) != 0;
   }
 
-  [[gnu::noinline]] void find_extras(NameMemo& memo) {
+  [[gnu::noinline]] void find_extras(NameCache& cache) {
     std::array<std::size_t, kMaxExtras> ranks{};
     ranks.fill(NameTable::kNone);
     std::size_t position = 0;
     for (const auto [name, element] : envelope_.event()) {
-      const NameTable::Match match = memo.meaning(position++, name, names_).extra;
+      const NameTable::Match match = cache.meaning(position++, name, names_).extra;
       if (is_likeliest(match, element, ranks))
         assign(fields_.extend_to(kFirstExtraField + match.field), element, name);
     }
@@ -191,7 +191,7 @@ class Decoder::Implementation {
       slot.value = envelope_.find(slot.source);
       envelope_.apply_schema(slot.value);
     }
-    if (!map_.lets_through(true)) return false;
+    if (!map_.passes_where(true)) return false;
     map_.apply(fields_);
     return true;
   }
@@ -204,8 +204,8 @@ class Decoder::Implementation {
   std::optional<CanonicalForm> canonical_;  ///< Unless the settings could read such a record otherwise.
   JsonParser parser_;
   Envelope envelope_;
-  NameMemo outer_memo_;
-  NameMemo inner_memo_;
+  NameCache outer_cache_;
+  NameCache inner_cache_;
   std::string converted_;
   Fields fields_;
 };

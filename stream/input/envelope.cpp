@@ -49,7 +49,7 @@ std::optional<__int128> integer_from_base64(std::string_view base64) {
   return number;
 }
 
-/// A wrapping's time has its own form, whatever `time_format` says of the event's.
+/// An envelope's time has its own form, whatever `time_format` says of the event's.
 Value as_implied_time(Value time) {
   static const TimeReader usual("", "UTC");
   time.implied = true;
@@ -62,7 +62,7 @@ Value as_implied_time(Value time) {
 
 }  // namespace
 
-bool Envelope::is_telling(std::string_view member) {
+bool Envelope::is_marker(std::string_view member) {
   return member == "payload" || member == "op" || member == "specversion" || member == "__deleted";
 }
 

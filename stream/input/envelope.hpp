@@ -8,12 +8,12 @@
 
 namespace freshet::stream {
 
-/// Finds the event inside the wrappings of Kafka Connect, Debezium and CloudEvents, which may lie one inside
+/// Finds the event inside the envelopes of Kafka Connect, Debezium and CloudEvents, which may lie one inside
 /// another. Its views last as long as the document and the record. Not thread-safe.
 class Envelope {
  public:
-  /// Whether a member of this name may make its object a wrapping. An object without one needs no `unwrap`.
-  static bool is_telling(std::string_view member);
+  /// Whether a member of this name may make its object an envelope. An object without one needs no `unwrap`.
+  static bool is_marker(std::string_view member);
   /// Whether it is a CloudEvent in binary mode, which needs `read_headers`.
   static bool is_in_headers(const Record& record) {
     return !record.headers.empty() && !header_value(record, "ce_specversion").blank();
@@ -26,7 +26,7 @@ class Envelope {
 
   [[nodiscard]] simdjson::dom::object event() const { return layers_[depth_ - 1]; }
   [[nodiscard]] bool wrapped() const { return depth_ > 1; }
-  /// Whether it tells of something other than a new or changed row.
+  /// Whether it is a delete, or any other change that brings no row.
   [[nodiscard]] bool is_deletion() const { return deletion_; }
   /// Whether it is a CloudEvent whose data is in base64 or a text.
   [[nodiscard]] bool is_opaque() const { return opaque_; }
@@ -35,7 +35,7 @@ class Envelope {
   [[nodiscard]] Value find(const Source& source) const;
   /// Reads a member of the event as its Connect schema says: decimals in base64, and times with a unit.
   void apply_schema(Value& value);
-  /// Gives the wrapping's time and id to an event without its own.
+  /// Gives the envelope's time and id to an event without its own.
   void fill_in(Fields& fields, const InputSettings& settings);
 
  private:

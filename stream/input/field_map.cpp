@@ -63,7 +63,7 @@ void FieldMap::take_metadata(const Record& record) {
   }
 }
 
-bool FieldMap::lets_through(bool on_body) const {
+bool FieldMap::passes_where(bool on_body) const {
   Digits digits;
   for (std::size_t i = 0; i < where_.size(); ++i) {
     const Condition& condition = where_[i];

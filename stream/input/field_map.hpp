@@ -8,8 +8,8 @@
 
 namespace freshet::stream {
 
-/// Applies `where` and `fields`, for JSON and tables alike: the caller puts what a record holds into each
-/// of the slots, and then asks. Not thread-safe.
+/// Applies `where` and `fields`, for JSON and tables alike: the caller fills the slots from a record,
+/// and then calls `passes_where` and `apply`. Not thread-safe.
 class FieldMap {
  public:
   struct Slot {
@@ -28,7 +28,7 @@ class FieldMap {
   void take_metadata(const Record& record);
 
   /// Whether `where` lets the record through, going by its conditions on the body, or by the others.
-  [[nodiscard]] bool lets_through(bool on_body) const;
+  [[nodiscard]] bool passes_where(bool on_body) const;
   /// Overwrites the fields that are mapped. One that is not found is left blank, named after its sources.
   void apply(Fields& fields);
 

@@ -13,7 +13,7 @@ struct Findings {
   /// In words, where a field comes from if no setting could say it.
   std::array<std::string, kMaxFields> implied{};
 
-  /// Notes where one event had the fields that nothing accounts for yet.
+  /// Notes the source of each of an event's fields, unless it is known already.
   void note(const Fields& fields);
 };
 

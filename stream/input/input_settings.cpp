@@ -7,7 +7,7 @@ namespace {
 
 constexpr std::string_view kHeaderPrefix = "@header.";
 
-bool escapes_are_sound(std::string_view pointer) {
+bool escapes_are_valid(std::string_view pointer) {
   for (auto at = pointer.find('~'); at != std::string_view::npos; at = pointer.find('~', at + 1)) {
     if (!pointer.substr(at).starts_with("~0") && !pointer.substr(at).starts_with("~1")) return false;
   }
@@ -29,7 +29,7 @@ tl::expected<Source, std::string> Source::parse(std::string_view spelling) {
         "/@");
   }
   if (!spelling.starts_with('/')) return source(From::name);
-  if (!escapes_are_sound(spelling)) return refusal("in a JSON Pointer, write ~ as ~0");
+  if (!escapes_are_valid(spelling)) return refusal("in a JSON Pointer, write ~ as ~0");
   return source(From::pointer);
 }
 

@@ -16,7 +16,7 @@ namespace {
 
 static_assert(kMaxIdBytes <= kMaxExtraTextBytes);
 
-/// Whether a text that is not empty needs no closer look. A point may be the trace of a number.
+/// Whether a text that is not empty is an id as it stands. With a point, as in 7.0 or 1.2E+15, it may not be.
 [[gnu::always_inline]] inline bool is_plain_id(std::string_view text) {
   const std::size_t size = text.size();
   return size <= kMaxIdBytes && is_plain_ascii(text) &&
@@ -59,20 +59,20 @@ ReadingBuilder::ReadingBuilder(const EventShape& shape, const InputSettings& set
       times_(settings.time_format, settings.time_zone),
       decimal_mark_(settings.decimal_mark) {
   if (shape.key.optional)
-    lone_key_ = {.type = Value::Type::text, .text = file_ ? file_->lone_key : kCountedKey};
+    default_key_ = {.type = Value::Type::text, .text = file_ ? file_->default_key : kCountedKey};
 }
 
-// A record that has a value but no key more likely lost it, and is rejected.
-inline bool ReadingBuilder::takes_lone_key(const Fields& fields) const {
+// Outside files, a record with a value but no key has more likely lost its key, and is rejected.
+inline bool ReadingBuilder::takes_default_key(const Fields& fields) const {
   const auto lacks = [&](Field field) { return fields[field].type == Value::Type::absent; };
-  return lacks(kKeyField) && !lone_key_.blank() &&
+  return lacks(kKeyField) && !default_key_.blank() &&
          (file_ || (fields[kKeyField].name.empty() && lacks(kValueField)));
 }
 
 const Reading& ReadingBuilder::build(const Fields& fields, std::int64_t record_ms) {
   reading_ = {};
   const bool has_key =
-      take_id(kKeyField, takes_lone_key(fields) ? lone_key_ : fields[kKeyField], reading_.key);
+      take_id(kKeyField, takes_default_key(fields) ? default_key_ : fields[kKeyField], reading_.key);
   if (has_key && take_id(kItemField, fields[kItemField], reading_.item) &&
       take_number(kValueField, fields[kValueField], reading_.value) &&
       take_time(fields[kTimeField], record_ms) &&
@@ -109,7 +109,7 @@ const Reading& ReadingBuilder::reject_built(std::string_view cause, std::string 
                                                            std::string_view& id) {
   if (value.blank()) {
     const bool needed = field == kKeyField || !(shapes_[field].optional || shapes_[field].name.empty());
-    return !needed || refuse_blank(field, value);
+    return !needed || reject_blank(field, value);
   }
   id = value.text;
   return (value.is_text() && is_plain_id(id)) || take_unusual_id(field, value, id);
@@ -119,22 +119,24 @@ bool ReadingBuilder::take_unusual_id(std::size_t field, const Value& value, std:
   constexpr std::string_view kLostDigits = "which may have lost digits; write ids in full, or as text";
   if (value.type == Value::Type::flag || value.type == Value::Type::nested ||
       (value.type == Value::Type::real && value.real != std::floor(value.real))) {
-    return refuse(field, value, "id", "but an id is a text or a whole number");
+    return reject_value(field, value, "id", "but an id is a text or a whole number");
   }
   if (value.type == Value::Type::real && std::abs(value.real) >= 0x1p53)
-    return refuse(field, value, "id", kLostDigits);
+    return reject_value(field, value, "id", kLostDigits);
   id = text_of(value, digits_[field]);
   if (!value.is_text()) return true;
   if (id.size() > kMaxIdBytes) {
-    return refuse(field, value, "id",
-                  fmt::format("which has {} bytes; the limit is {}", id.size(), kMaxIdBytes));
+    return reject_value(field, value, "id",
+                        fmt::format("which has {} bytes; the limit is {}", id.size(), kMaxIdBytes));
   }
-  if (id.find('\0') != std::string_view::npos) return refuse(field, value, "id", "which holds a NUL byte");
+  if (id.find('\0') != std::string_view::npos)
+    return reject_value(field, value, "id", "which holds a NUL byte");
   if (!is_utf8(id)) {
-    return refuse(field, value, "encoding",
-                  "which is not UTF-8; set input.encoding, for example to windows-1252");
+    return reject_value(field, value, "encoding",
+                        "which is not UTF-8; set input.encoding, for example to windows-1252");
   }
-  return value.type != Value::Type::cell || !is_rounded_number(id) || refuse(field, value, "id", kLostDigits);
+  return value.type != Value::Type::cell || !is_rounded_number(id) ||
+         reject_value(field, value, "id", kLostDigits);
 }
 
 [[gnu::always_inline]] inline bool ReadingBuilder::take_number(std::size_t field, const Value& value,
@@ -148,7 +150,7 @@ bool ReadingBuilder::take_unusual_id(std::size_t field, const Value& value, std:
 bool ReadingBuilder::take_unusual_number(std::size_t field, const Value& value, double& number) {
   if (value.blank()) {
     const FieldShape& shape = shapes_[field];
-    return shape.optional || shape.name.empty() || refuse_blank(field, value);
+    return shape.optional || shape.name.empty() || reject_blank(field, value);
   }
   if (value.is_text()) {
     number = parse_number(value.text, decimal_mark_).value_or(NAN);
@@ -157,7 +159,7 @@ bool ReadingBuilder::take_unusual_number(std::size_t field, const Value& value, 
   } else if (value.type == Value::Type::large) {
     number = static_cast<double>(static_cast<std::uint64_t>(value.integer));
   }
-  return std::isfinite(number) || refuse(field, value, "number", why_not_a_number(value));
+  return std::isfinite(number) || reject_value(field, value, "number", why_not_a_number(value));
 }
 
 [[gnu::always_inline]] inline bool ReadingBuilder::take_time(const Value& value, std::int64_t record_ms) {
@@ -170,11 +172,11 @@ bool ReadingBuilder::take_unusual_time(Value value, std::int64_t record_ms) {
     // A producer writes null for a time that it leaves to the log. In a file, it is a hole in the data.
     const bool left_out =
         value.type == Value::Type::absent ? value.name.empty() : value.type == Value::Type::null && !file_;
-    if (!left_out || record_ms == kNoTimestamp) return refuse_blank(kTimeField, value);
+    if (!left_out || record_ms == kNoTimestamp) return reject_blank(kTimeField, value);
     value = {.type = Value::Type::instant, .name = "@timestamp", .integer = record_ms};
   }
   const TimeReader::Result time = times_.read(value);
-  if (!time) return refuse(kTimeField, value, "time", explain(time.error()));
+  if (!time) return reject_value(kTimeField, value, "time", explain(time.error()));
   reading_.ts_ms = *time;
   return true;
 }
@@ -189,7 +191,7 @@ bool ReadingBuilder::take_unusual_time(Value value, std::int64_t record_ms) {
 }
 
 bool ReadingBuilder::take_extra(std::size_t field, const Value& value) {
-  if (value.blank()) return shapes_[field].optional || refuse_blank(field, value);
+  if (value.blank()) return shapes_[field].optional || reject_blank(field, value);
   const std::size_t position = field - kFirstExtraField;
   if (extra_shapes_[position].type == ExtraType::text) {
     std::string_view text;
@@ -201,14 +203,14 @@ bool ReadingBuilder::take_extra(std::size_t field, const Value& value) {
     extras_.add_at(position, number);
   } else {
     const std::optional<bool> flag = parse_flag(text_of(value, digits_[field]));
-    if (!flag) return refuse(field, value, "flag", "but a flag is true or false, yes or no, or 1 or 0");
+    if (!flag) return reject_value(field, value, "flag", "but a flag is true or false, yes or no, or 1 or 0");
     extras_.add_at(position, *flag);
   }
   return true;
 }
 
-bool ReadingBuilder::refuse(std::size_t field, const Value& value, std::string_view cause,
-                            std::string_view remark) {
+bool ReadingBuilder::reject_value(std::size_t field, const Value& value, std::string_view cause,
+                                  std::string_view remark) {
   const std::string& name = shapes_[field].name;
   const std::string origin = value.name.empty() || value.name == name ? "" : " (" + excerpt(value.name) + ")";
   std::string reason =
@@ -221,8 +223,8 @@ bool ReadingBuilder::refuse(std::size_t field, const Value& value, std::string_v
   return false;
 }
 
-bool ReadingBuilder::refuse_blank(std::size_t field, const Value& value) {
-  if (!value.name.empty()) return refuse(field, value, "missing", "");
+bool ReadingBuilder::reject_blank(std::size_t field, const Value& value) {
+  if (!value.name.empty()) return reject_value(field, value, "missing", "");
   reject_built("missing",
                fmt::format("{0} is missing; input.fields.{0} can say where it is", shapes_[field].name));
   return false;

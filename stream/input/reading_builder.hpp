@@ -8,9 +8,9 @@ namespace freshet::stream {
 /// The key of events that have neither an optional key nor a value, and so can only be counted.
 constexpr std::string_view kCountedKey = "events";
 
-/// How the rows of a file are read otherwise than the records of a log.
+/// What sets the rows of a file apart from the records of a log.
 struct FileTraits {
-  std::string lone_key;  ///< If not empty, the key of rows that have no such field.
+  std::string default_key;  ///< If not empty, the key of rows that have no such field.
 };
 
 /// Checks the values found for the fields and makes a Reading of them, or of the reason why there is no
@@ -32,7 +32,7 @@ class ReadingBuilder {
   [[nodiscard]] const Reading& last() const { return reading_; }
 
  private:
-  [[nodiscard]] bool takes_lone_key(const Fields& fields) const;
+  [[nodiscard]] bool takes_default_key(const Fields& fields) const;
   bool take_id(std::size_t field, const Value& value, std::string_view& id);
   bool take_unusual_id(std::size_t field, const Value& value, std::string_view& id);
   bool take_number(std::size_t field, const Value& value, double& number);
@@ -42,14 +42,14 @@ class ReadingBuilder {
   void take_extras(const Fields& fields);
   bool take_extra(std::size_t field, const Value& value);
   /// These reject the record, and return false.
-  bool refuse(std::size_t field, const Value& value, std::string_view cause, std::string_view remark);
-  bool refuse_blank(std::size_t field, const Value& value);
+  bool reject_value(std::size_t field, const Value& value, std::string_view cause, std::string_view remark);
+  bool reject_blank(std::size_t field, const Value& value);
 
   std::vector<FieldShape> shapes_;
   std::vector<ExtraShape> extra_shapes_;
   bool requires_extra_;
   std::optional<FileTraits> file_;
-  Value lone_key_;
+  Value default_key_;
   TimeReader times_;
   char decimal_mark_;
   std::array<Digits, kMaxFields> digits_{};
