@@ -8,9 +8,9 @@ namespace freshet::stream {
 /// The key of events that have neither an optional key nor a value, and so can only be counted.
 constexpr std::string_view kCountedKey = "events";
 
-/// How the rows of a file are read otherwise than the records of a log.
+/// What sets the rows of a file apart from the records of a log.
 struct FileTraits {
-  std::string lone_key;  ///< If not empty, the key of rows that have no such field.
+  std::string default_key;  ///< If not empty, the key of rows that have no such field.
 };
 
 /// Checks the values found for the fields and makes a Reading of them, or of the reason why there is no
@@ -26,27 +26,34 @@ class ReadingBuilder {
   /// `reason` is a literal.
   const Reading& skip(std::string_view cause, std::string_view reason);
   const Reading& reject(std::string_view cause, std::string reason);
+  /// Rejects the record that was last built, which keeps its key.
+  const Reading& reject_built(std::string_view cause, std::string reason);
 
   [[nodiscard]] const Reading& last() const { return reading_; }
 
  private:
-  [[nodiscard]] bool takes_lone_key(const Fields& fields) const;
-  bool take_id(Field field, const Value& value, std::string_view& id);
-  bool take_unusual_id(Field field, const Value& value, std::string_view& id);
-  bool take_number(const Value& value);
-  bool take_unusual_number(const Value& value);
+  [[nodiscard]] bool takes_default_key(const Fields& fields) const;
+  bool take_id(std::size_t field, const Value& value, std::string_view& id);
+  bool take_unusual_id(std::size_t field, const Value& value, std::string_view& id);
+  bool take_number(std::size_t field, const Value& value, double& number);
+  bool take_unusual_number(std::size_t field, const Value& value, double& number);
   bool take_time(const Value& value, std::int64_t record_ms);
   bool take_unusual_time(Value value, std::int64_t record_ms);
-  /// These return false.
-  bool refuse(Field field, const Value& value, std::string_view cause, std::string_view remark);
-  bool refuse_blank(Field field, const Value& value);
+  void take_extras(const Fields& fields);
+  bool take_extra(std::size_t field, const Value& value);
+  /// These reject the record, and return false.
+  bool reject_value(std::size_t field, const Value& value, std::string_view cause, std::string_view remark);
+  bool reject_blank(std::size_t field, const Value& value);
 
   std::vector<FieldShape> shapes_;
+  std::vector<ExtraShape> extra_shapes_;
+  bool requires_extra_;
   std::optional<FileTraits> file_;
-  Value lone_key_;
+  Value default_key_;
   TimeReader times_;
   char decimal_mark_;
-  std::array<Digits, kFieldCount> digits_{};
+  std::array<Digits, kMaxFields> digits_{};
+  ExtrasWriter extras_;
   std::string reason_;
   Reading reading_;
 };

@@ -25,7 +25,7 @@ std::uint64_t word_at(const char* bytes) {
 constexpr std::uint64_t in_each_byte(std::uint8_t byte) { return 0x0101'0101'0101'0101U * byte; }
 
 /// Whether a text that is not empty is ASCII without a NUL.
-inline bool is_plain_ascii(std::string_view text) {
+[[gnu::always_inline]] inline bool is_plain_ascii(std::string_view text) {
   const char* const bytes = text.data();
   const std::size_t size = text.size();
   const auto is_positive = [](char c) { return static_cast<signed char>(c) > 0; };
@@ -60,7 +60,7 @@ inline std::int64_t parse_epoch_digits(std::string_view text) {
 
 /// The number that a few digits and perhaps a decimal mark spell, or NaN for any other text. Both parts of
 /// the quotient are exact, so it is rounded just as from_chars would.
-inline double parse_short_number(std::string_view text, char decimal_mark) {
+[[gnu::always_inline]] inline double parse_short_number(std::string_view text, char decimal_mark) {
   constexpr std::size_t kExactDigits = 15;
   constexpr double kDeclined = std::numeric_limits<double>::quiet_NaN();
   if (text.empty() || text.size() > kExactDigits || !is_digit(text.front())) return kDeclined;
