@@ -38,7 +38,7 @@ inline char* encode(const Event& event, char* out) {
 inline bool decode(std::string_view& bytes, Event& event) {
   const auto take_bytes = [&bytes](std::size_t size, std::string_view& taken) {
     if (size > bytes.size()) return false;
-    taken = {bytes.data(), size};
+    taken = {bytes.begin(), bytes.begin() + size};
     bytes.remove_prefix(size);
     return true;
   };

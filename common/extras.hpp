@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <bitset>
 #include <cmath>
-#include <cstring>
 #include <optional>
 #include <stdexcept>
 #include <type_traits>
@@ -33,8 +32,7 @@ constexpr unsigned kTagBits = 2;
 inline bool take_entry(std::string_view& bytes, std::size_t& position, ExtraValue& value) {
   const auto take = [&bytes](auto& number) {
     if (bytes.size() < sizeof number) return false;
-    std::memcpy(&number, bytes.data(), sizeof number);
-    bytes.remove_prefix(sizeof number);
+    bytes.remove_prefix(bytes.copy(reinterpret_cast<char*>(&number), sizeof number));
     return true;
   };
   std::uint8_t head = 0;

@@ -56,7 +56,7 @@ bool JsonSplitter::skip_to_value() {
   }
 }
 
-std::size_t JsonSplitter::whole_line(std::string_view text) {
+[[gnu::flatten]] std::size_t JsonSplitter::whole_line(std::string_view text) {
   const std::size_t end = text.find('\n');
   if (text.front() != '{' || end == std::string_view::npos || !text.substr(end).starts_with("\n{")) {
     return std::string_view::npos;

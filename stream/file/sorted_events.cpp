@@ -10,20 +10,22 @@ namespace {
 
 constexpr std::size_t kLongestVarintBytes = 10;
 
-/// Seven bits to a byte, lowest first; the top bit says that more follow.
-char* put_varint(char* out, std::uint64_t number) {
+/// As Protobuf's sint64: the sign in the lowest bit, then seven bits to a byte, whose top bit says that more
+/// follow.
+char* put_varint(char* out, std::int64_t value) {
+  auto number = static_cast<std::uint64_t>((value * 2) ^ (value >> 63));
   for (; number >= 0x80; number >>= 7) *out++ = static_cast<char>(number | 0x80);
   *out++ = static_cast<char>(number);
   return out;
 }
 
-std::uint64_t take_varint(std::string_view& bytes) {
+std::int64_t take_varint(std::string_view& bytes) {
   std::uint64_t number = 0;
   for (int shift = 0;; shift += 7) {
     const auto byte = static_cast<unsigned char>(bytes.front());
     bytes.remove_prefix(1);
     number |= std::uint64_t{byte & 0x7FU} << shift;
-    if (byte < 0x80) return number;
+    if (byte < 0x80) return static_cast<std::int64_t>((number >> 1) ^ -(number & 1));
   }
 }
 
@@ -42,8 +44,8 @@ void SortedEvents::add(const Reading& event, const Place& place) {
   stored.ts_ms = place.index;
   char* const chunk = chunks_.back()->data();
   char* out = event_codec::encode(stored, chunk + used_bytes_);
-  out = put_varint(out, static_cast<std::uint64_t>(place.line));
-  out = put_varint(out, event.event_id.size());
+  out = put_varint(out, place.line - place.index);  // Mostly 1 or 2.
+  out = put_varint(out, std::ssize(event.event_id));
   out += event.event_id.copy(out, event.event_id.size());
   used_bytes_ = static_cast<std::size_t>(out - chunk);
 }
@@ -70,10 +72,10 @@ const Reading* SortedEvents::next(Place& place) {
   std::string_view bytes = bytes_at(entry.offset);
   event_codec::decode(bytes, reading_);
   place.index = std::exchange(reading_.ts_ms, entry.ts_ms);
-  place.line = static_cast<std::int64_t>(take_varint(bytes));
+  place.line = place.index + take_varint(bytes);
   place.original = {};
-  const std::size_t id_size = take_varint(bytes);
-  reading_.event_id = {bytes.data(), id_size};
+  const auto id_size = static_cast<std::size_t>(take_varint(bytes));
+  reading_.event_id = bytes.substr(0, id_size);
   return &reading_;
 }
 

@@ -4,7 +4,7 @@
 
 namespace freshet::stream {
 
-/// Holds events in memory, in about 40 bytes each plus their ids and extras, and gives them back in time
+/// Holds events in memory, in about 38 bytes each plus their ids and extras, and gives them back in time
 /// order. Equal times keep their order.
 class SortedEvents final : public ReadingStream {
  public:

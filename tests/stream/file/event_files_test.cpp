@@ -139,5 +139,21 @@ TEST_CASE("any table or JSON file can be read as named text") {
   CHECK_THROWS_WITH_AS(titles("key,title\n1,Up\n"), doctest::Contains("item is missing"), InputError);
 }
 
+TEST_CASE("sorting keeps the places of many events on one line") {
+  constexpr int kEvents = 300;
+  std::vector<std::string> events;
+  events.reserve(kEvents);
+  for (int age_s = 0; age_s < kEvents; ++age_s)
+    events.push_back(
+        fmt::format(R"({{"user":"u","item":"i","ts":{}}})", kMorningMs - std::int64_t{1000} * age_s));
+  const ScratchFile file(fmt::format("[{}]", fmt::join(events, ",")));
+  std::int64_t left = kEvents;
+  read_files({file.path()}, kPlay, {}, Order::time, kNowMs, [&](const Reading&, const Place& place) {
+    CHECK(place.line == 1);
+    CHECK(place.index == --left);
+  });
+  CHECK(left == 0);
+}
+
 }  // namespace
 }  // namespace freshet::stream::testing
