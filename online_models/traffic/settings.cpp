@@ -52,6 +52,7 @@ std::optional<std::vector<Step>> read_seasons(SettingsReader& reader, Step step)
   }
   std::ranges::sort(seasons, {}, &Step::ms);
   std::vector<std::string> canonical;
+  canonical.reserve(seasons.size());
   for (const Step season : seasons) {  // Of a season, only the mean length counts.
     canonical.push_back((season.ms % kMonthMs == 0 ? Step::of_months(season.ms / kMonthMs) : season).text());
   }
