@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(freshet VERSION 0.1.0 LANGUAGES CXX DESCRIPTION "Learns from Kafka as events arrive")
+project(freshet VERSION 0.2.0 LANGUAGES CXX DESCRIPTION "Learns from Kafka as events arrive")
 
 option(FRESHET_DAEMON "Build the daemon as well as the online_models library" ${PROJECT_IS_TOP_LEVEL})
 option(FRESHET_TESTS "Build the tests and benchmarks" ${PROJECT_IS_TOP_LEVEL})

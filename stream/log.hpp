@@ -47,22 +47,23 @@ struct Outgoing {
 };
 
 struct Fetch {
-  std::span<const Record> records;  ///< Valid until this lane's next fetch.
-  std::int64_t next_offset = 0;     ///< All below this has now been delivered.
-  std::int64_t end_offset = 0;      ///< The partition's end, as last seen.
-  bool at_end = false;              ///< Nothing more is known to be on its way.
-  bool lost = false;  ///< The lane is broken off: its partition may be trimmed, gone or made anew.
+  std::span<const Record> records;
+  std::int64_t next_offset = 0;  ///< All below this has now been delivered.
+  std::int64_t end_offset = 0;   ///< The partition's end, as last seen.
+  bool at_end = false;           ///< Nothing more is known to be on its way. `Log::ends` knows for sure.
+  bool lost = false;             ///< Reading has broken off: the partition may be trimmed, gone or made anew.
+  std::shared_ptr<const void> storage{};  ///< The records are valid while this is held, on any thread.
 };
 
 /// A reader may go on into a new topic of the same name, but no sooner than this after the old one's end.
 constexpr std::int64_t kPauseAfterLossMs = 500;
 
-/// Reads the committed records of some partitions, each in a lane with a bounded queue. For one thread.
+/// Reads the committed records of some partitions, each through a bounded queue. For one thread.
 class Reader {
  public:
   virtual ~Reader() = default;
-  /// What has arrived, without waiting.
-  virtual Fetch fetch(std::size_t lane) = 0;
+  /// What has arrived, without waiting. `index` is the partition's place among those given to `Log::read`.
+  virtual Fetch fetch(std::size_t index) = 0;
 };
 
 /// Writes transactions. After any LogError it must be dropped. For one thread.
@@ -87,6 +88,8 @@ class Membership {
   [[nodiscard]] virtual Assignment assignment() const = 0;
   /// Asks for a round after `round`, unless one has come or been asked for.
   virtual void renew(std::uint64_t round) = 0;
+  /// Asks for partitions of these topics instead, in a new round. There must be at least one.
+  virtual void subscribe(std::vector<std::string> topics) = 0;
 };
 
 struct GroupOptions {
@@ -102,6 +105,11 @@ struct Member {
 };
 
 enum class Retention { until_trimmed, log_default };
+
+/// Every topic that can be written takes a record whose key and value have this many bytes.
+constexpr std::size_t kLeastRecordLimit = std::size_t{255} << 10;
+/// No record is larger than this, which is what Kafka allows by default.
+constexpr std::size_t kUsualRecordLimit = 999'000;
 
 /// Partitioned topics of records, with transactions. Thread-safe, and throws LogError.
 /// It outlives the readers, writers and memberships that it makes.
@@ -121,14 +129,32 @@ class Log {
   virtual int ensure_topic(const std::string& topic, int partitions, Retention retention) = 0;
   /// Throws if `ensure_topic` would be refused, and changes nothing.
   virtual void check_topic(const std::string& /*topic*/, Retention /*retention*/) {}
+  /// Throws if a new state topic could not be written or trimmed. It tries one of this name, and deletes it.
+  virtual void check_new_topic(const std::string& /*name*/) {}
+  /// Throws LogRefusal if the topic may not be trimmed, and changes nothing.
+  virtual void check_trim(const std::string& /*topic*/) {}
+  /// The most bytes that a record's key and value may have together.
+  virtual std::size_t record_limit(const std::string& /*topic*/) { return kUsualRecordLimit; }
+
   virtual Extent extent(const Partition& partition) = 0;
+  /// Each partition's `high`, as it is now. Unlike `extent`, it does not retry.
+  virtual std::vector<std::int64_t> ends(const std::vector<Partition>& partitions) {
+    std::vector<std::int64_t> offsets;
+    offsets.reserve(partitions.size());
+    for (const Partition& partition : partitions) offsets.push_back(extent(partition).high);
+    return offsets;
+  }
   /// Drops the records below a position.
   virtual void trim(const Position& position) = 0;
+  /// Empties the records that `unwanted` picks, on a log whose default retention has no limit of time.
+  virtual void redact(const std::string& /*topic*/, const std::function<bool(const Record&)>& /*unwanted*/) {}
 
-  /// `wakeup` must outlive the reader, and is notified when a lane may have something new.
-  virtual std::unique_ptr<Reader> read(const std::vector<Position>& lanes, Wakeup& wakeup) = 0;
-  /// Settles the open transaction of any earlier writer of that name, and stops it for good.
-  virtual std::unique_ptr<Writer> fence(const std::string& writer) = 0;
+  /// `wakeup` must outlive the reader, and is notified when a partition may have something new.
+  virtual std::unique_ptr<Reader> read(const std::vector<Position>& positions, Wakeup& wakeup) = 0;
+  /// Settles the open transaction of any earlier writer of that name, and stops it for good. The new one may
+  /// write to `topics`.
+  virtual std::unique_ptr<Writer> fence(const std::string& writer,
+                                        const std::vector<std::string>& topics) = 0;
   /// Returns once the records are durable, with the last offset written in each partition.
   virtual std::map<int, std::int64_t> append(const std::string& topic, std::span<const Outgoing> records) = 0;
 

@@ -16,6 +16,7 @@ class Scanner {
     constexpr std::chrono::seconds kPatience{10};
     for (const auto start = std::chrono::steady_clock::now(); unread_.empty();) {
       const Fetch fetch = reader_->fetch(0);
+      storage_ = fetch.storage;
       unread_ = fetch.records;
       if (!unread_.empty()) break;
       if (fetch.at_end && !fetch.lost) return nullptr;
@@ -34,6 +35,7 @@ class Scanner {
   Position from_;
   Wakeup wakeup_;
   std::unique_ptr<Reader> reader_;
+  std::shared_ptr<const void> storage_;
   std::span<const Record> unread_;
 };
 

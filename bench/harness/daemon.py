@@ -32,13 +32,14 @@ class Daemon:
         self.config = folder / "freshet.json"
         self.log = folder / "log"
         self.settings = {"listen": f"127.0.0.1:{self.port}", "data_dir": str(self.data), **settings}
+        self.program: list[str | Path] = [FRESHET]
         self.process: subprocess.Popen[bytes]
 
     def launch(self, *arguments: str) -> None:
         self.config.write_text(json.dumps(self.settings))
         with self.log.open("a") as log:
             self.process = subprocess.Popen(
-                [FRESHET, "serve", "--config", self.config, *arguments], stderr=log
+                [*self.program, "serve", "--config", self.config, *arguments], stderr=log
             )
 
     def start(self, *arguments: str) -> None:
@@ -67,7 +68,7 @@ class Daemon:
         """Another freshet command, under the same settings."""
         self.config.write_text(json.dumps(self.settings))
         return subprocess.run(
-            [FRESHET, *arguments, "--config", self.config], capture_output=True, text=True, timeout=300
+            [*self.program, *arguments, "--config", self.config], capture_output=True, text=True, timeout=300
         )
 
     def request(
@@ -100,7 +101,7 @@ class Daemon:
         return self.call("POST", f"{model}/events?wait=true", events)
 
     def stats(self, model: str) -> dict[str, Any]:
-        """Empty while the model is not whole."""
+        """Empty while the model is not ready."""
         answer = self.request("GET", f"{model}/stats")
         return dict(answer.json) if answer.status == 200 else {}
 

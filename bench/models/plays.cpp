@@ -117,7 +117,7 @@ void measure_memory(const std::string& per) {
   const bool per_song = per == "song";
   const std::uint32_t count = per_song ? 20'000 : 200'000;
   const std::uint32_t laps = per_song ? 32 : 1;
-  const std::size_t pages_before = allocated_page_bytes();
+  const std::int64_t pages_before = page_balance_of_this_thread();
   const auto model = plays::kind().make(Json::object());
   Outbox unwanted(false);
   for (std::uint32_t play = 0; play < laps * count; ++play) {
@@ -127,7 +127,7 @@ void measure_memory(const std::string& per) {
   print({{"bench", "plays.memory"},
          {"per", per},
          {"counted_bytes", model->memory_bytes() / count},
-         {"held_bytes", (allocated_page_bytes() - pages_before) / count}});
+         {"held_bytes", (page_balance_of_this_thread() - pages_before) / count}});
 }
 
 void run(const std::string& method, const std::vector<std::uint32_t>& catalogues) {

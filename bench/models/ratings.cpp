@@ -158,7 +158,7 @@ void measure_large(const Json& settings) {
   print({{"bench", "ratings.size"},
          {"sizes", model->report().sizes},
          {"counted_bytes", model->memory_bytes()},
-         {"held_bytes", allocated_page_bytes()},
+         {"held_bytes", page_balance_of_this_thread()},
          {"similar_recall", similar_recall(*model)}});
   time_queries(*model);
 }
@@ -169,9 +169,9 @@ void measure_memory(const Json& settings) {
   const auto bytes_each = [&](std::uint32_t count, const auto& choose) {
     const auto model = ratings::kind().make(settings);
     learn(*model, ratings_by([](std::uint32_t number) { return std::pair(number, number); }), kSide);
-    const std::size_t before = allocated_page_bytes();
+    const std::int64_t before = page_balance_of_this_thread();
     learn(*model, ratings_by(choose), count);
-    return static_cast<double>(allocated_page_bytes() - before) / count;
+    return static_cast<double>(page_balance_of_this_thread() - before) / count;
   };
   print(
       {{"bench", "ratings.memory"},

@@ -27,11 +27,12 @@ class Network {
       : model_(traffic::kind().make({{"method", method}})), label_{{"method", method}, {"series", series}} {
     const std::uint64_t warm_up = std::max(kWarmUpHours * series, kLeastWarmUpEvents);
     generate_ = traffic::kind().make_up({.keys = series, .events = warm_up + kBatch * kTimedBatches});
-    const std::size_t pages_before = allocated_page_bytes();
+    const std::int64_t pages_before = page_balance_of_this_thread();
     Outbox unwanted(false);
     for (std::uint64_t event = 0; event < warm_up; ++event) model_->learn(generate_(), unwanted);
-    report("traffic.memory", {{"counted_bytes_per_series", model_->memory_bytes() / series},
-                              {"held_bytes_per_series", (allocated_page_bytes() - pages_before) / series}});
+    report("traffic.memory",
+           {{"counted_bytes_per_series", model_->memory_bytes() / series},
+            {"held_bytes_per_series", (page_balance_of_this_thread() - pages_before) / series}});
   }
 
   void time_learning() {

@@ -42,9 +42,8 @@ void keep_models_that_have_run(Settings& settings) {
   const auto log = open_log(settings, folder);
   const std::string first = settings.models.front()->name;
   std::erase_if(settings.models, [&](const engine::SpecPointer& spec) {
-    const bool awaits_import =
-        settings.kafka.brokers.empty() &&
-        std::filesystem::exists(engine::SnapshotFile(settings.engine.data_dir, spec->name, 0).path());
+    const bool awaits_import = settings.kafka.brokers.empty() &&
+                               engine::SnapshotFile(settings.engine.data_dir, spec->name, 0).exists();
     return !awaits_import &&
            log->partition_count(engine::Topics(settings.engine.name, spec->name).journal) == 0;
   });
@@ -55,9 +54,11 @@ void keep_models_that_have_run(Settings& settings) {
 }
 
 bool has_problem(const engine::Service& service) {
-  return std::ranges::any_of(service.models(), [](const auto& model) {
-    return std::ranges::any_of(
-        model->shards, [](const engine::Shard& shard) { return shard.context().status().recoveries > 2; });
+  return std::ranges::any_of(service.models(), [](const engine::RunningModel& model) {
+    return std::ranges::any_of(model.shards, [](const engine::Shard& shard) {
+      const engine::ShardStatus status = shard.status();
+      return status.recoveries > 2 || status.unfit != engine::ShardStatus::Unfit::no;
+    });
   });
 }
 
@@ -65,7 +66,7 @@ void with_engine(Settings settings, const Work& work) {
   std::optional<ScratchFolder> scratch;
   if (!std::filesystem::exists(settings.engine.data_dir)) settings.engine.data_dir = scratch.emplace().path();
   keep_models_that_have_run(settings);
-  settings.engine.orders_only = true;
+  settings.engine.commands_only = true;
   settings.http.admin_token = settings.http.read_token = "";
   if (settings.log_level == "info") spdlog::set_level(spdlog::level::warn);
   Node node(settings);
@@ -116,7 +117,8 @@ void show_snapshots(const Settings& settings, const Arguments& arguments, const 
   });
 }
 
-void order(const Send& send, const Arguments& arguments, const std::string& route, const std::string& done) {
+void post_command(const Send& send, const Arguments& arguments, const std::string& route,
+                  const std::string& done) {
   const Json answer = require_success(send({"POST", model_path(arguments.model, route)}));
   if (answer.at("applied") != true)
     throw std::runtime_error("the command is stored in the log, but has yet to be carried out");
@@ -135,9 +137,9 @@ void run_snapshot_save(const Settings& settings, const Arguments& arguments) {
 
 void run_snapshot_restore(const Settings& settings, const Arguments& arguments) {
   administer(settings, arguments, [&](const Send& send) {
-    order(send, arguments,
-          fmt::format("snapshots/{}/restore?relearn={}", arguments.snapshot, arguments.relearn),
-          fmt::format("is rolled back to the snapshot {}", arguments.snapshot));
+    post_command(send, arguments,
+                 fmt::format("snapshots/{}/restore?relearn={}", arguments.snapshot, arguments.relearn),
+                 fmt::format("is rolled back to the snapshot {}", arguments.snapshot));
   });
 }
 
@@ -152,15 +154,15 @@ void run_rebuild(const Settings& settings, const Arguments& arguments) {
             "a daemon runs this model with other settings than these; stop it first, or give the same ones");
       }
     }
-    order(send, arguments, fmt::format("rebuild?from={}&force={}", arguments.from, arguments.force),
-          fmt::format("learns anew, from the {} of its input", arguments.from));
+    post_command(send, arguments, fmt::format("rebuild?from={}&force={}", arguments.from, arguments.force),
+                 fmt::format("learns anew, from the {} of its input", arguments.from));
   });
 }
 
 void run_resume(const Settings& settings, const Arguments& arguments) {
   administer(settings, arguments, [&](const Send& send) {
-    order(send, arguments, "resume?from=" + arguments.from,
-          fmt::format("goes on from the {} of any input that was lost", arguments.from));
+    post_command(send, arguments, "resume?from=" + arguments.from,
+                 fmt::format("goes on from the {} of any input that was lost", arguments.from));
   });
 }
 

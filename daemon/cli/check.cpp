@@ -5,6 +5,7 @@
 #include "daemon/cli/topic_sample.hpp"
 #include "daemon/engine/service.hpp"
 #include "daemon/http/server.hpp"
+#include "stream/input/decoder.hpp"
 
 namespace freshet::cli {
 namespace {
@@ -74,12 +75,14 @@ std::string check_input(stream::Log& log, const engine::ModelSpec& spec, const s
 std::string check_outputs(stream::Log& log, const engine::Topics& topics) {
   for (const std::string& topic : {topics.predictions, topics.rejected})
     log.check_topic(topic, stream::Retention::log_default);
-  for (const std::string& topic : {topics.inbox, topics.journal, topics.snapshots, topics.manifests}) {
+  for (const std::string& topic :
+       {topics.inbox, topics.journal, topics.snapshots, topics.manifests, topics.erasures})
     log.check_topic(topic, stream::Retention::until_trimmed);
-  }
-  // Under a name of its own, so that no running shard is fenced.
-  log.fence(topics.group + ".check");
-  return fmt::format("the topics {}.* are sound or can be created, and transactions are allowed",
+  // Under names of their own, so that no running shard is fenced or mistaken for one that has run.
+  const std::string trial = topics.group + ".check";
+  if (log.partition_count(topics.journal) == 0) log.check_new_topic(trial);
+  log.fence(trial, {});
+  return fmt::format("the topics {}.* are sound or can be created, and trimming and transactions are allowed",
                      topics.group);
 }
 

@@ -58,7 +58,7 @@ Settings set_apart(Settings settings) {
     Json block = Json::parse(spec->block);
     block["topics"] = Json::array({settings.engine.name + "." + spec->name + ".input"});
     block.erase("input");
-    spec = engine::stored_model_spec(spec->name, block.dump());
+    spec = engine::read_model_spec(spec->name, block);
   }
   return settings;
 }

@@ -31,8 +31,8 @@ std::string canonical_form(const stream::Reading& reading, const EventShape& sha
 /// learned. Writes down what became of them.
 class Inspection {
  public:
-  explicit Inspection(const engine::SpecPointer& spec)
-      : spec_(*spec), state_(spec, {}), learner_(state_, {}) {
+  Inspection(const engine::SpecPointer& spec, std::uint64_t default_memory)
+      : spec_(*spec), state_(engine::ShardState(spec, {}, default_memory)), learner_(state_, {}) {
     learner_.set_time(engine::wall_clock_ms());
   }
 
@@ -43,16 +43,16 @@ class Inspection {
     const Json block = engine::write_input_block(findings.settings, spec_.kind->fields);
     const Json mappings = block.value("fields", Json::object());
     const std::vector<FieldShape> fields = stream::all_fields(spec_.kind->fields);
-    for (std::size_t field = 0; field < stream::kFieldCount; ++field) {
+    for (std::size_t field = 0; field < fields.size(); ++field) {
       const std::string& name = fields[field].name;
       const std::string origin =
           mappings.contains(name) ? http::to_text(mappings[name]) : findings.implied[field];
       if (!origin.empty()) {
-        add_line("  {:<8} from {}", name, origin);
+        add_line("  {:<9} from {}", name, origin);
       } else if (field == stream::kTimeField) {
-        add_line("  {:<8} not found: a record's own timestamp counts, and in a file the present time", name);
+        add_line("  {:<9} not found: a record's own timestamp counts, and in a file the present time", name);
       } else if (!name.empty() && field != stream::kEventIdField) {
-        add_line("  {:<8} not found", name);
+        add_line("  {:<9} not found", name);
       }
     }
     if (input_block_.is_null()) input_block_ = block;
@@ -60,8 +60,7 @@ class Inspection {
 
   /// What follows comes from this partition, and so must have the keys of its shard.
   void enter_partition(int partition) {
-    state_.lineage.shards = spec_.shards;
-    state_.lineage.shard = partition % spec_.shards;
+    learner_.set_lineage({.shard = partition % spec_.shards, .shards = spec_.shards});
   }
 
   /// Returns whether the event was learned. `place` gives its place in words.
@@ -74,7 +73,7 @@ class Inspection {
     const engine::Arrival arrival{.reading = reading, .source = &source_, .original = {}};
     const std::uint64_t learned_before = learned();
     learner_.clear();
-    learner_.offer({&arrival, 1}, [](const engine::Arrival&) { return true; });
+    learner_.learn({&arrival, 1});
     if (learned() > learned_before) {
       first_ms_ = std::min(first_ms_, reading.ts_ms);
       last_ms_ = std::max(last_ms_, reading.ts_ms);
@@ -120,7 +119,7 @@ class Inspection {
   };
   using Tallies = std::map<std::string, Tally, std::less<>>;
 
-  [[nodiscard]] std::uint64_t learned() const { return state_.progress.counts.learned; }
+  [[nodiscard]] std::uint64_t learned() const { return state_->progress.counts.learned; }
 
   static std::uint64_t total(const Tallies& tallies) {
     std::uint64_t sum = 0;
@@ -160,7 +159,7 @@ class Inspection {
   }
 
   const engine::ModelSpec& spec_;
-  engine::ShardState state_;
+  engine::GuardedState state_;
   engine::Learner learner_;
   engine::Source source_;
   Json input_block_;
@@ -261,7 +260,7 @@ void inspect_topics(stream::Log& log, const engine::ModelSpec& spec, bool print_
 
 void run_inspect(const Settings& settings, const Arguments& arguments) {
   const engine::SpecPointer& spec = settings.model(arguments.model);
-  Inspection inspection(spec);
+  Inspection inspection(spec, settings.engine.memory.share_bytes);
   if (!arguments.files.empty()) {
     inspect_files(*spec, arguments, inspection);
   } else if (settings.kafka.brokers.empty() || spec->topics.empty()) {

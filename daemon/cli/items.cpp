@@ -9,8 +9,7 @@
 #include "daemon/cli/commands.hpp"
 #include "daemon/cli/console.hpp"
 #include "daemon/cli/remote.hpp"
-#include "daemon/engine/journal/inbox.hpp"
-#include "daemon/engine/learning/learner.hpp"
+#include "daemon/engine/journal/commands.hpp"
 #include "stream/file/named_rows.hpp"
 
 namespace freshet::cli {
@@ -26,10 +25,11 @@ Json tags_in(std::string_view cell) {
   return tags;
 }
 
-/// Visits each row as a checked order.
-void read_items(const std::string& path, const engine::ModelSpec& spec,
-                const std::function<void(const Json&)>& visit) {
-  const CommandSpec* command = engine::inbox::find_command(*spec.kind, kItemCollection, false);
+/// Visits each row as the id and body of a valid command.
+void read_items(
+    const std::string& path, const engine::ModelSpec& spec,
+    const std::function<void(const std::string&, const Json&, const engine::commands::Describe&)>& visit) {
+  const CommandSpec* command = engine::commands::find_command(*spec.kind, kItemCollection, false);
   if (command == nullptr) throw UsageError(fmt::format("a {} model has no items", spec.kind->name));
   FieldShape id = spec.kind->fields.item;
   std::erase_if(id.aliases, [](const std::string& alias) { return alias == "title" || alias == "name"; });
@@ -49,9 +49,10 @@ void read_items(const std::string& path, const engine::ModelSpec& spec,
             body["hidden"] =
                 Request({{"hidden", boost::to_lower_copy(std::string(cells[3]))}}).flag("hidden", false);
           if (body.empty()) return;
-          const Json order = engine::inbox::order_for(*command, std::string(cells[0]), body);
-          engine::inbox::command_in(order, *spec.kind);
-          visit(order);
+          const std::string item(cells[0]);
+          const auto describe = engine::commands::Describe::of(*command, item, body);
+          std::ignore = describe.for_kind(*spec.kind);
+          visit(item, body, describe);
           ++rows;
         } catch (const BadRequest& error) {
           throw std::runtime_error(fmt::format("{}, line {}: {}", path, line, error.what()));
@@ -62,9 +63,10 @@ void read_items(const std::string& path, const engine::ModelSpec& spec,
 
 }  // namespace
 
-void apply_items(const std::string& path, engine::ShardState& state) {
-  engine::Learner learner(state, {});
-  read_items(path, *state.spec, [&](const Json& order) { learner.command(order.dump()); });
+void apply_items(const std::string& path, engine::Backtest& backtest) {
+  read_items(path, *backtest.state().spec, [&](const auto&, const auto&, const auto& describe) {
+    backtest.learner().command(describe.json);
+  });
 }
 
 void run_items(const Settings& settings, const Arguments& arguments) {
@@ -72,10 +74,11 @@ void run_items(const Settings& settings, const Arguments& arguments) {
   // Read it all first, so that a bad row sends nothing.
   std::vector<Json> requests;
   std::size_t count = 0;
-  read_items(arguments.items, *settings.model(arguments.model), [&](const Json& order) {
-    if (count++ % kItemsPerRequest == 0) requests.emplace_back();
-    requests.back()[order["id"].get<std::string>()].update(order["body"]);
-  });
+  read_items(arguments.items, *settings.model(arguments.model),
+             [&](const std::string& item, const Json& body, const auto&) {
+               if (count++ % kItemsPerRequest == 0) requests.emplace_back();
+               requests.back()[item].update(body);
+             });
   const Send send = remote_daemon(settings, arguments.url);
   ProgressLine progress("sending");
   for (std::size_t i = 0; i < requests.size(); ++i) {

@@ -14,6 +14,7 @@ void RejectionLog::add(std::string_view place, std::string_view reason) {
 }
 
 std::unique_ptr<engine::Backtest> learn_files(const engine::SpecPointer& spec, int shards,
+                                              const engine::ModelMemory& memory,
                                               const std::vector<std::string>& files,
                                               engine::Backtest::Listeners listeners) {
   listeners.rejection = [log = RejectionLog(),
@@ -24,7 +25,7 @@ std::unique_ptr<engine::Backtest> learn_files(const engine::SpecPointer& spec, i
     std::string place = record.value("id", "");
     log.add(place.replace(place.rfind("/0/"), 3, ", line "), record.value("reason", ""));
   };
-  auto backtest = std::make_unique<engine::Backtest>(spec, shards, std::move(listeners));
+  auto backtest = std::make_unique<engine::Backtest>(spec, shards, memory, std::move(listeners));
   ProgressLine progress("learning");
   backtest->learn_files(files, [&](double share) { progress.update(share); });
   const engine::Counts counts = backtest->stats().counts;

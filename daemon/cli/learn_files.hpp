@@ -19,6 +19,7 @@ class RejectionLog {
 /// Learns files, with a progress line and a word on rejected rows. Throws if there were rows, but none
 /// usable.
 std::unique_ptr<engine::Backtest> learn_files(const engine::SpecPointer& spec, int shards,
+                                              const engine::ModelMemory& memory,
                                               const std::vector<std::string>& files,
                                               engine::Backtest::Listeners listeners);
 

@@ -106,6 +106,9 @@ class CommandLine {
     }
     add_setting(serve, "--read-from", "read_from", "start|end",
                 "Where to begin a topic that the model has never read");
+    serve->add_flag_callback(
+        "--change-topics", [this] { flags_.emplace_back("change_topics=true"); },
+        "Confirm that a model is to read other topics than it has so far");
     demo->add_option("--seed", arguments_.seed, "Picks the made-up events");
     demo->add_option("--events", arguments_.event_count, "How many each model gets at once")
         ->check(CLI::Range(100, 100'000'000));
@@ -238,6 +241,10 @@ int main(int argc, char** argv) {
     return fail_with(kBadUsage, error);
   } catch (const freshet::SettingsError& error) {
     return fail_with(kBadUsage, error);
+  } catch (const std::bad_alloc&) {
+    return fail_with(
+        kFailed,
+        std::runtime_error("out of memory: give the command more, or set the model's max_memory lower"));
   } catch (const std::exception& error) {
     return fail_with(kFailed, error);
   }

@@ -97,9 +97,18 @@ bool Daemon::await_ready(StopSignal& signal) const {
   return true;
 }
 
+void Daemon::await_end(StopSignal& signal) const {
+  while (!node_->service.failed() && !signal.wait(std::chrono::milliseconds(500))) {
+  }
+}
+
 void Daemon::stop() {
-  // The shards go first, so that others take over at once; that also ends the requests that wait for them.
-  node_->service.stop();
+  {
+    // The shards go first, so that others take over at once; that also ends the requests that wait for them.
+    const Watchdog watchdog([this] { return node_->service.silent_ms(); });
+    node_->service.stop();
+  }
+  exit_watchdog_.emplace();
   server_->stop();
 }
 

@@ -2,6 +2,8 @@
 
 #include <csignal>
 
+#include "daemon/cli/watchdog.hpp"
+#include "daemon/engine/snapshots/data_folder.hpp"
 #include "daemon/http/api.hpp"
 #include "daemon/http/server.hpp"
 #include "daemon/settings/settings.hpp"
@@ -58,12 +60,15 @@ class Daemon {
 
   /// False if the signal came first, or the engine failed.
   bool await_ready(StopSignal& signal) const;
-  /// Throws if the engine had failed.
+  /// Returns when the signal comes, or the engine fails.
+  void await_end(StopSignal& signal) const;
+  /// Throws if the engine had failed. If it gets stuck, it ends the process.
   void stop();
   [[nodiscard]] Node& node() { return *node_; }
   [[nodiscard]] const std::string& url() const { return url_; }
 
  private:
+  std::optional<Watchdog> exit_watchdog_;  // First, so that it also bounds the time to destroy the rest.
   std::optional<Node> node_;
   std::optional<http::Server> server_;
   std::string url_;

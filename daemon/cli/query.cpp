@@ -44,9 +44,10 @@ Ask ask_files(const Settings& settings, const Arguments& arguments, const std::s
                                  suggestion(arguments.query, names)));
   }
   Json parsed = http::parse_body(body);
-  const std::shared_ptr<engine::Backtest> backtest = learn_files(spec, 1, arguments.files, {});
+  const std::shared_ptr<engine::Backtest> backtest =
+      learn_files(spec, 1, settings.engine.memory, arguments.files, {});
   backtest->finish();
-  if (!arguments.items.empty()) apply_items(arguments.items, backtest->state());
+  if (!arguments.items.empty()) apply_items(arguments.items, *backtest);
   return [spec, query, backtest, parsed = std::move(parsed)](const Request::Parameters& parameters) {
     if (query == nullptr) return engine::describe(*spec, backtest->stats());
     auto result = answer(*query, *backtest->state().model, Request(parameters, parsed));

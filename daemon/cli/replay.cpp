@@ -6,6 +6,7 @@
 #include "daemon/cli/items.hpp"
 #include "daemon/cli/learn_files.hpp"
 #include "daemon/engine/snapshots/data_folder.hpp"
+#include "daemon/engine/snapshots/snapshot_file.hpp"
 #include "daemon/http/arguments.hpp"
 #include "daemon/web/page.hpp"
 
@@ -36,7 +37,7 @@ void run_replay(const Settings& settings, const Arguments& arguments) {
   const engine::SnapshotFile snapshot(settings.engine.data_dir, spec->name, 0);
   if (arguments.data_dir_given) {
     folder.emplace(settings.engine.data_dir);
-    if (std::filesystem::exists(snapshot.path())) {
+    if (snapshot.exists()) {
       throw std::runtime_error(
           fmt::format("{} already holds what this model has learned; choose an empty --data-dir",
                       snapshot.path().string()));
@@ -55,12 +56,12 @@ void run_replay(const Settings& settings, const Arguments& arguments) {
       };
   const engine::Stopwatch stopwatch;
   // The daemon splits a kept state into shards itself.
-  const auto backtest = learn_files(spec, folder ? 1 : spec->shards, arguments.files,
+  const auto backtest = learn_files(spec, folder ? 1 : spec->shards, settings.engine.memory, arguments.files,
                                     {open_lines(predictions, arguments.output, arguments), note_rejection});
   if (backtest->stats().counts.learned == 0)
     throw std::runtime_error("no usable event: the input has no rows");
-  if (arguments.sweeps > 0) backtest->state().model->refit(arguments.sweeps);
-  if (!arguments.items.empty()) apply_items(arguments.items, backtest->state());
+  if (arguments.sweeps > 0) backtest->learner().refit(arguments.sweeps);
+  if (!arguments.items.empty()) apply_items(arguments.items, *backtest);
   if (folder) snapshot.save(backtest->state());
   backtest->finish();
   if (predictions) predictions->close();

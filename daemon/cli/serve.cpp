@@ -8,7 +8,7 @@ namespace freshet::cli {
 void run_serve(const Settings& settings, const Arguments&) {
   StopSignal stop;
   Daemon daemon(settings);
-  if (daemon.await_ready(stop)) stop.wait();
+  if (daemon.await_ready(stop)) daemon.await_end(stop);
   daemon.stop();
   spdlog::info("stopped");
 }

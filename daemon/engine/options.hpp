@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <future>
+#include <limits>
 #include <optional>
 #include <string>
 
@@ -18,6 +19,13 @@ struct SnapshotPolicy {
   std::int64_t erase_within_ms = 86'400'000;
 };
 
+/// What this machine or container leaves for the models.
+struct ModelMemory {
+  std::uint64_t room_bytes = std::numeric_limits<std::int64_t>::max();  ///< For all that it holds.
+  std::uint64_t share_bytes = room_bytes;  ///< The limit of a model that has no `max_memory`.
+  std::uint64_t least_copy_bytes = std::uint64_t{32} << 20;  ///< What any shard may copy for a snapshot.
+};
+
 /// What all of an instance's shards share.
 struct Options {
   std::string name = "freshet";
@@ -25,26 +33,18 @@ struct Options {
   std::string url;  ///< Where other instances reach this one.
   /// Where to begin a topic that a model has never read. Unset means the start, but not for imported state.
   std::optional<ReadFrom> read_from;
-  bool has_topics = true;    ///< False on the embedded log, where events are only posted.
-  bool orders_only = false;  ///< For a command that runs the engine just to have an order carried out.
+  bool has_topics = true;      ///< False on the embedded log, where events are only posted.
+  bool change_topics = false;  ///< The user confirms that a model is to read other topics altogether.
+  bool commands_only = false;  ///< The engine runs just to carry out a command, and reads no input topic.
   std::int64_t session_timeout_ms = 6000;
   SnapshotPolicy snapshots;
+  ModelMemory memory;
   Clock clock = wall_clock_ms;
   /// How snapshots are written and topics trimmed: beside the learning, or, for a repeatable run, within it.
   std::launch background = std::launch::async;
-};
 
-/// The names of the topics that a model writes.
-struct Topics {
-  Topics(const std::string& name, const std::string& model) : group(name + "." + model) {}
-
-  std::string group;
-  std::string predictions = group + ".predictions";
-  std::string rejected = group + ".rejected";
-  std::string inbox = group + ".inbox";
-  std::string journal = group + ".journal";
-  std::string snapshots = group + ".snapshots";
-  std::string manifests = group + ".manifests";
+  /// A shard that gets nowhere for this long shows as stopped. It outlasts any takeover.
+  [[nodiscard]] std::int64_t stall_limit_ms() const { return 5 * session_timeout_ms; }
 };
 
 }  // namespace freshet::engine

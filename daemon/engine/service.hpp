@@ -1,32 +1,13 @@
 #pragma once
 
-#include <deque>
 #include <set>
 #include <thread>
 
-#include "daemon/engine/roles/shard.hpp"
+#include "daemon/engine/group/coordinator.hpp"
 
 namespace freshet::engine {
 
-/// One model as this instance runs it.
-struct RunningModel {
-  SpecPointer spec;  ///< This instance's settings.
-  Topics topics;
-  std::deque<Shard> shards;
-  std::unique_ptr<Model> empty;  ///< Checks posted events while the shard is held elsewhere.
-};
-
-/// Another instance, or this one, as the group describes it.
-struct Instance {
-  std::string url;
-  std::string settings;  ///< A hash of its models' settings.
-  std::vector<stream::Partition> journals;
-};
-
-/// Throws LogError.
-std::vector<Instance> instances_in(stream::Log& log, const std::string& group);
-
-/// Runs every shard of every model on a thread of its own, as a member of the group.
+/// Makes the models' topics, and gives each shard and the coordinator a thread of its own.
 class Service {
  public:
   /// Starts at once, and waits in the background for the log.
@@ -40,28 +21,26 @@ class Service {
   /// The rest is thread-safe.
   [[nodiscard]] const std::vector<SpecPointer>& specs() const { return specs_; }
   /// Empty until the log has been reached.
-  [[nodiscard]] std::span<const std::unique_ptr<RunningModel>> models() const;
+  [[nodiscard]] const std::deque<RunningModel>& models() const;
   /// Why it is not ready: empty if it is.
   [[nodiscard]] std::string obstacle() const;
-  /// It cannot start, and `stop` will throw why.
+  /// It must not run, and `stop` will throw why.
   [[nodiscard]] bool failed() const { return failed_; }
+  /// For how long no shard has got on with anything.
+  [[nodiscard]] std::int64_t silent_ms() const;
   [[nodiscard]] std::vector<Instance> instances() const { return instances_in(log_, options_.name); }
-  [[nodiscard]] const std::string& settings_hash() const { return settings_hash_; }
+  [[nodiscard]] const Instance& self() const { return coordinator_.self(); }
   [[nodiscard]] stream::Log& log() const { return log_; }
   [[nodiscard]] const Options& options() const { return options_; }
 
  private:
-  void start_up();
+  void run();
   /// Repeats `work` while the log is away. False if stopped first.
-  bool persist(const std::function<void()>& work);
-  bool await(const std::function<bool()>& condition);
+  bool retry(const std::function<void()>& work);
   void prepare_models();
-  int prepare_topics(const ModelSpec& spec, const Topics& topics);
-  /// Returns whether this instance's settings are to be in force.
-  bool agree_on_settings();
-  void refuse_conflicts() const;
-  [[nodiscard]] bool is_loading(const Shard& shard) const;
-  void run_shard(Shard& shard);
+  int count_shards(const ModelSpec& spec, const Topics& topics);
+  void make_topics(const ModelSpec& spec, const Topics& topics, int shards);
+  void for_each_shard(const std::function<void(Shard&)>& visit);
   void shut_down();
 
   stream::Log& log_;
@@ -69,18 +48,17 @@ class Service {
   const std::vector<SpecPointer> specs_;
   const std::set<std::string> unreplicated_;
   Observer* observer_;
-  std::string settings_hash_;
+  stream::Wakeup wakeup_;
+  MemoryPool memory_;
+  Coordinator coordinator_;
 
-  std::vector<std::unique_ptr<RunningModel>> models_;
+  std::deque<RunningModel> models_;
   std::atomic<bool> prepared_ = false;
   std::atomic<bool> failed_ = false;
-  std::atomic<bool> joined_ = false;
   std::atomic<bool> stopping_ = false;
-  stream::Wakeup wakeup_;
-  std::unique_ptr<stream::Membership> membership_;
   std::exception_ptr failure_;
   std::vector<std::jthread> shard_threads_;
-  std::jthread start_up_thread_;
+  std::jthread coordinator_thread_;
 };
 
 }  // namespace freshet::engine

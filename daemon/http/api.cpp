@@ -62,7 +62,7 @@ Api::Api(const engine::Service& service, const metrics::Metrics& metrics, settin
   add(instance_routes());
   for (const engine::SpecPointer& spec : service.specs()) {
     for (auto& routes : {query_routes(*spec->kind), event_routes(), command_routes(*spec->kind),
-                         record_routes(), snapshot_routes()}) {
+                         record_routes(settings_), snapshot_routes()}) {
       add(routes, spec);
     }
   }
@@ -134,7 +134,14 @@ Response Api::not_found(const Target& target) const {
       404, fmt::format("there is no model '{}'{}", segments[2], suggestion(segments[2], known)));
 }
 
-std::optional<Response> Api::screen(const Message& request) const { return match(request).refusal; }
+Api::Screening Api::screen(const Message& request) const {
+  // A document's tree takes many times its text. Events are read and stored a piece at a time.
+  constexpr double kDocumentGrowth = 24;
+  constexpr double kEventsGrowth = 1.25;
+  Match found = match(request);
+  const bool streamed = found.route != nullptr && found.route->body == Route::Body::events;
+  return {std::move(found.refusal), streamed ? kEventsGrowth : kDocumentGrowth};
+}
 
 Reply Api::handle(const std::shared_ptr<const Message>& request) const {
   Match found = match(*request);
@@ -154,8 +161,8 @@ Reply Api::handle(const std::shared_ptr<const Message>& request) const {
 Reply Api::run(Match match, const std::shared_ptr<const Message>& request) const {
   const Route& route = *match.route;
   const engine::RunningModel* model = nullptr;
-  for (const auto& running : service_.models()) {
-    if (running->spec == route.model) model = running.get();
+  for (const engine::RunningModel& running : service_.models()) {
+    if (running.spec == route.model) model = &running;
   }
   if (route.model && model == nullptr) throw BadRequest("waiting for the log", 503);
   const bool parse = route.body == Route::Body::arguments && !request->body.empty();

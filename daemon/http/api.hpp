@@ -11,8 +11,12 @@ class Api {
  public:
   Api(const engine::Service& service, const metrics::Metrics& metrics, settings::HttpSettings settings);
 
-  /// The answer to give before the body is read, if the headers alone condemn the request.
-  [[nodiscard]] std::optional<Response> screen(const Message& request) const;
+  /// What a request's headers tell before its body is read.
+  struct Screening {
+    std::optional<Response> refusal;  ///< The answer to give instead, if any.
+    double memory_per_byte;           ///< What handling the body takes.
+  };
+  [[nodiscard]] Screening screen(const Message& request) const;
   [[nodiscard]] Reply handle(const std::shared_ptr<const Message>& request) const;
 
  private:

@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "daemon/engine/journal/erasure_log.hpp"
 #include "daemon/engine/journal/inbox.hpp"
 #include "daemon/http/arguments.hpp"
 #include "daemon/http/delivery.hpp"
@@ -15,40 +16,59 @@ constexpr std::size_t kMostCommands = 100'000;
 Response send_commands(const Call& call, const CommandSpec& spec, const Json& bodies, Json done) {
   if (bodies.size() > kMostCommands)
     throw BadRequest(fmt::format("at most {} may be sent at once", kMostCommands), 413);
-  std::deque<std::string> orders;
+  const engine::RunningModel& model = *call.model;
+  const std::size_t limit =
+      std::min(engine::inbox::kLargestRecordBytes,
+               call.service.log().record_limit(model.topics.inbox) - engine::journal::kRecordOverheadBytes);
+  std::deque<std::string> texts;
   std::vector<stream::Outgoing> records;
   for (const auto& [id, body] : bodies.items()) {
-    const Json order = engine::inbox::order_for(spec, id, body);
-    engine::inbox::command_in(order, *call.model->spec->kind);
-    const std::string& record = orders.emplace_back(engine::inbox::encode_order(order));
+    const auto command = engine::commands::Describe::of(spec, id, body);
+    std::ignore = command.for_kind(*model.spec->kind);
+    const std::string& record = texts.emplace_back(engine::commands::encode(command));
+    if (record.size() > limit)
+      throw BadRequest(fmt::format("a command may take at most {} bytes", limit), 413);
     if (spec.id_is_key) {
-      records.push_back({call.shard_of(id).context().shard, "", record});
+      records.push_back({call.shard_of(id).id().number, "", record});
     } else {
-      std::ranges::copy(to_every_shard(*call.model, record), std::back_inserter(records));
+      std::ranges::copy(model.to_every_shard(record), std::back_inserter(records));
     }
   }
-  return give_orders(call, records, std::move(done));
+  Delivery delivery(call, model);
+  delivery.send(records);
+  return command_response(std::move(done), delivery.await_commands());
+}
+
+/// An erasure that cannot be completed must not look as if it had been.
+void require_right_to_trim(stream::Log& log, const engine::RunningModel& model) try {
+  log.check_trim(model.topics.inbox);
+} catch (const stream::LogRefusal& refusal) {
+  throw BadRequest(
+      fmt::format(
+          "the models forget the user, but the id stays in {}.* until Freshet may delete records there: {}",
+          model.topics.group, refusal.what()),
+      409);
 }
 
 Response erase_user(const Call& call) {
-  engine::inbox::require_valid_id(call.id);
-  if (call.service.models().empty()) throw BadRequest("waiting for the log", 503);
+  engine::commands::require_valid_id(call.id);
+  const engine::Service& service = call.service;
+  if (service.models().empty()) throw BadRequest("waiting for the log", 503);
   bool applied = call.arguments.flag("wait", true);
-  const std::string order = engine::inbox::encode_order({{"op", "erase"}, {"key", call.id}});
+  const auto command = engine::record_erasure(service.log(), service.options(), service.specs(), call.id);
   std::vector<Delivery> deliveries;
   Json names = Json::array();
-  for (const auto& model : call.service.models()) {
-    if (model->spec->kind->fields.key.name != "user") continue;
+  for (const engine::RunningModel& model : service.models()) {
+    if (!model.spec->has_users()) continue;
     // To every shard: one that is about to split still holds users of the others.
-    deliveries.emplace_back(call, *model, to_every_shard(*model, order));
-    names.push_back(model->spec->name);
+    deliveries.emplace_back(call, model).send_to_every_shard(command);
+    names.push_back(model.spec->name);
   }
-  const auto deadline = std::chrono::steady_clock::now() + kWaitLimit;
-  for (const Delivery& delivery : deliveries) {
-    applied = applied && delivery.await(deadline);
-    if (applied) delivery.require_obeyed();
+  for (const Delivery& delivery : deliveries) applied = applied && delivery.await_commands();
+  for (const engine::RunningModel& model : service.models()) {
+    if (model.spec->has_users()) require_right_to_trim(service.log(), model);
   }
-  return json_response({{"user", call.id}, {"models", names}, {"applied", applied}}, applied ? 200 : 202);
+  return command_response({{"user", call.id}, {"models", names}}, applied);
 }
 
 }  // namespace

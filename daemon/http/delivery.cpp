@@ -11,7 +11,7 @@ using std::chrono::steady_clock;
 
 bool await_elsewhere(const Call& call, const engine::Shard& shard, std::int64_t offset,
                      steady_clock::time_point deadline) {
-  for (; steady_clock::now() < deadline && !shard.context().stopping;
+  for (; steady_clock::now() < deadline && !shard.stopping();
        std::this_thread::sleep_for(std::chrono::milliseconds(10))) {
     try {
       if (figures_of(call, shard).at("inbox_done") > offset) return true;
@@ -24,47 +24,38 @@ bool await_elsewhere(const Call& call, const engine::Shard& shard, std::int64_t 
 
 }  // namespace
 
-Delivery::Delivery(const Call& call, const engine::RunningModel& model,
-                   std::span<const stream::Outgoing> records)
-    : call_(call), model_(model) {
+void Delivery::send(std::span<const stream::Outgoing> records) {
   if (records.empty()) return;
   for (const stream::Outgoing& record : records) ++by_shard_[record.partition].count;
-  for (const auto& [shard, offset] : call.service.log().append(model.topics.inbox, records)) {
-    by_shard_[shard].last = offset;
-    model.shards[shard].context().last_posted = offset;
-  }
+  for (const auto& [shard, offset] : call_.service.log().append(model_.topics.inbox, records))
+    model_.last_posted[shard] = by_shard_[shard].last = offset;
+}
+
+void Delivery::send_to_every_shard(const engine::commands::Any& command) {
+  const std::string record = engine::commands::encode(command);
+  send(model_.to_every_shard(record));
 }
 
 bool Delivery::await(steady_clock::time_point deadline) const {
   return std::ranges::all_of(by_shard_, [&](const auto& entry) {
     const engine::Shard& shard = model_.shards[entry.first];
-    return shard.held() ? shard.context().await_inbox(entry.second.last, deadline)
+    return shard.held() ? shard.status_board().await_inbox(entry.second.last, deadline)
                         : await_elsewhere(call_, shard, entry.second.last, deadline);
   });
 }
 
-void Delivery::require_obeyed() const {
+bool Delivery::await_commands(std::chrono::seconds limit) const {
+  if (!waits_for_commands_ || !await(steady_clock::now() + limit)) return false;
   for (const auto& [shard, offsets] : by_shard_) {
     const Json figures = figures_of(call_, model_.shards[shard]);
     for (const auto& [offset, reason] : figures.at("refusals").get<std::map<std::int64_t, std::string>>()) {
       if (offset > offsets.last - offsets.count && offset <= offsets.last) throw BadRequest(reason, 409);
     }
   }
+  return true;
 }
 
-std::vector<stream::Outgoing> to_every_shard(const engine::RunningModel& model, std::string_view record) {
-  std::vector<stream::Outgoing> records;
-  records.reserve(model.shards.size());
-  for (const engine::Shard& shard : model.shards) records.push_back({shard.context().shard, "", record});
-  return records;
-}
-
-Response give_orders(const Call& call, std::span<const stream::Outgoing> orders, Json done,
-                     std::chrono::seconds limit) {
-  const bool wait = call.arguments.flag("wait", true);
-  const Delivery delivery(call, *call.model, orders);
-  const bool applied = wait && delivery.await(steady_clock::now() + limit);
-  if (applied) delivery.require_obeyed();
+Response command_response(Json done, bool applied) {
   done["applied"] = applied;
   return json_response(done, applied ? 200 : 202);
 }

@@ -9,13 +9,19 @@ constexpr std::chrono::seconds kWaitLimit{10};
 /// Records that the log holds in a model's inbox, on their way to the shards.
 class Delivery {
  public:
+  Delivery(const Call& call, const engine::RunningModel& model)
+      : call_(call), model_(model), waits_for_commands_(call.arguments.flag("wait", true)) {}
+
   /// Returns once they are durable. A record's partition is its shard.
-  Delivery(const Call& call, const engine::RunningModel& model, std::span<const stream::Outgoing> records);
+  void send(std::span<const stream::Outgoing> records);
+  void send_to_every_shard(const engine::commands::Any& command);
+  /// Of the last record that a shard was sent.
+  [[nodiscard]] std::int64_t offset(int shard) const { return by_shard_.at(shard).last; }
 
   /// Whether this instance's answers reflected them in time.
   [[nodiscard]] bool await(std::chrono::steady_clock::time_point deadline) const;
-  /// After `await`: throws BadRequest if a shard refused one of the orders.
-  void require_obeyed() const;
+  /// The same for commands, unless the call says not to `wait`. Throws BadRequest if a shard refused one.
+  [[nodiscard]] bool await_commands(std::chrono::seconds limit = kWaitLimit) const;
 
  private:
   struct Offsets {
@@ -25,16 +31,12 @@ class Delivery {
 
   const Call& call_;
   const engine::RunningModel& model_;
+  bool waits_for_commands_;
   std::map<int, Offsets> by_shard_;
 };
 
-/// The same record for each of a model's shards.
-std::vector<stream::Outgoing> to_every_shard(const engine::RunningModel& model, std::string_view record);
-
-/// Delivers orders, and answers `done` once they are carried out, or with 202 if that takes too long or
-/// `wait` is false.
-Response give_orders(const Call& call, std::span<const stream::Outgoing> orders, Json done,
-                     std::chrono::seconds limit = kWaitLimit);
+/// `done`, with 200 if the commands were `applied` and otherwise with 202.
+Response command_response(Json done, bool applied);
 
 /// The `wait` parameter.
 Parameter wait_parameter(bool by_default);

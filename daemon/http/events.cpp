@@ -15,35 +15,37 @@ constexpr std::size_t kMostRejections = 10'000;
 /// Posting faster than the model learns would otherwise grow the inbox without bound.
 constexpr std::int64_t kLongestInbox = 10'000'000;
 constexpr std::size_t kEventsPerLock = 512;
+constexpr std::size_t kPieceBytes = std::size_t{1} << 20;
 
-/// The events of one body, checked and in the inbox's form.
+/// Checks the events of one body, and sends them to the inbox. A large body is read twice: first to find out
+/// whether it is accepted at all, and then to send it, a piece at a time.
 class Posting {
  public:
-  explicit Posting(const Call& call)
-      : call_(call), spec_(call.model->spec), waiting_(call.model->shards.size()) {
-    call.model->shards.front().with_state([&](const engine::ShardState& state) { spec_ = state.spec; });
-    stream::read_body(call.message->body, decoder(), now_ms_,
-                      [this](const auto& reading, const auto& place) { add(reading, place); });
-    for (const engine::Shard& shard : call.model->shards) check_waiting(shard);
-    if (starts_.empty() && skipped_ == 0) throw BadRequest("the body holds no event");
+  Posting(const Call& call, Delivery& delivery)
+      : call_(call),
+        delivery_(delivery),
+        record_limit_(call.service.log().record_limit(call.model->topics.inbox)),
+        waiting_(call.model->shards.size()) {
+    const auto head = call.model->shards.front().status().head;
+    spec_ = head ? head->spec : call.model->spec;
+  }
+
+  Json post() {
+    read();
+    if (accepted_ + skipped_ + rejected_.size() == 0) throw BadRequest("the body holds no event");
+    if (overflowed_) {
+      clear_piece();
+      accepted_ = skipped_ = 0;
+      rejected_.clear();
+      sending_ = true;
+      read();
+    }
+    send_piece();
     std::ranges::sort(rejected_, {},
                       [](const Json& rejection) { return rejection["index"].get<std::int64_t>(); });
-  }
-
-  [[nodiscard]] std::vector<stream::Outgoing> records() const {
-    std::vector<stream::Outgoing> records;
-    records.reserve(starts_.size());
-    for (std::size_t i = 0; i < starts_.size(); ++i) {
-      const std::size_t end = i + 1 < starts_.size() ? starts_[i + 1].at : text_.view().size();
-      records.push_back({starts_[i].shard, "", text_.view().substr(starts_[i].at, end - starts_[i].at)});
-    }
-    return records;
-  }
-
-  [[nodiscard]] Json answer() const {
-    Json json{{"accepted", starts_.size() - rejected_.size()}, {"rejected", rejected_}};
-    if (skipped_ > 0) json["skipped"] = skipped_;
-    return json;
+    Json answer{{"accepted", accepted_}, {"rejected", rejected_}};
+    if (skipped_ > 0) answer["skipped"] = skipped_;
+    return answer;
   }
 
  private:
@@ -51,6 +53,12 @@ class Posting {
     int shard;
     std::size_t at;
   };
+
+  void read() {
+    stream::read_body(call_.message->body, decoder(), now_ms_,
+                      [this](const auto& reading, const auto& place) { add(reading, place); });
+    for (const engine::Shard& shard : call_.model->shards) check_waiting(shard);
+  }
 
   /// Making one costs more than decoding a small body.
   stream::Decoder& decoder() const {
@@ -69,76 +77,105 @@ class Posting {
     if (reading.verdict == stream::Reading::Verdict::skipped) {
       ++skipped_;
     } else if (reading.verdict == stream::Reading::Verdict::rejected) {
-      reject(0, place.index, {reading.cause, reading.reason, place.original});
+      reject(0, place.index, {reading.cause, std::string(reading.reason)}, place.original);
     } else {
       const engine::Shard& shard = call_.shard_of(reading.key);
-      engine::ArrivalBuffer& buffer = waiting_[shard.context().shard];
-      buffer.add(reading, source_, place.index).original = buffer.keep(place.original);
+      engine::ArrivalBuffer& buffer = waiting_[shard.id().number];
+      buffer.add(reading, source_, place.index).original = place.original;
       if (buffer.arrivals().size() == kEventsPerLock) check_waiting(shard);
     }
   }
 
   void check_waiting(const engine::Shard& shard) {
-    const int number = shard.context().shard;
+    const int number = shard.id().number;
     const auto arrivals = waiting_[number].arrivals();
     if (arrivals.empty()) return;
-    if (shard.held() && shard.context().last_posted - shard.context().status().inbox_done > kLongestInbox &&
-        shard.context().whole()) {
+    if (!sending_ && shard.state().ready() &&
+        call_.model->last_posted[number] - shard.status().inbox_done > kLongestInbox)
       throw BadRequest(fmt::format("over {} posted events wait to be learned", kLongestInbox), 503);
-    }
-    std::vector<std::optional<Refusal>> rejections(arrivals.size());
+    std::vector<std::optional<Refusal>> refusals(arrivals.size());
     const auto check_all = [&](const Model& model, const engine::RecentEventIds* seen) {
       for (std::size_t i = 0; i < arrivals.size(); ++i) {
         const stream::Reading& reading = arrivals[i].reading;
         // A retry may look late by now, but is dropped and not rejected.
         if (seen != nullptr && !reading.event_id.empty() && seen->contains(hash_bytes(reading.event_id)))
           continue;
-        rejections[i] = engine::validate(*spec_, {}, model, engine::event_of(reading, now_ms_));
+        refusals[i] = engine::validate(*spec_, {}, model, engine::event_of(reading, now_ms_));
       }
     };
-    if (!shard.with_state(
-            [&](const engine::ShardState& state) { check_all(*state.model, &state.event_ids); })) {
+    if (!shard.state().read(
+            [&](const engine::ShardState& state) { check_all(*state.model, &state.event_ids); }))
       check_all(*call_.model->empty, nullptr);
-    }
     for (std::size_t i = 0; i < arrivals.size(); ++i) {
-      if (rejections[i]) {
-        reject(number, arrivals[i].offset,
-               {rejections[i]->cause, rejections[i]->reason, arrivals[i].original});
-      } else {
-        starts_.push_back({number, text_.view().size()});
-        engine::write_canonical(text_, spec_->kind->fields, arrivals[i].reading);
+      if (refusals[i]) {
+        reject(number, arrivals[i].offset, *refusals[i], arrivals[i].original);
+        continue;
       }
+      ++accepted_;
+      if (start_record(number)) engine::write_canonical(text_, spec_->kind->fields, arrivals[i].reading);
     }
     waiting_[number].clear();
   }
 
-  void reject(int shard, std::int64_t index, const engine::inbox::Refused& refused) {
-    if (rejected_.size() == kMostRejections) {
+  void reject(int shard, std::int64_t index, const Refusal& refusal, std::string_view original) {
+    if (rejected_.size() < kMostRejections) {
+      rejected_.push_back({{"index", index}, {"reason", refusal.reason}});
+    } else if (!sending_) {
       throw BadRequest(fmt::format("over {} events would be rejected, so none is accepted. One reason: {}",
-                                   kMostRejections, refused.reason));
+                                   kMostRejections, refusal.reason));
     }
-    rejected_.push_back({{"index", index}, {"reason", refused.reason}});
+    if (start_record(shard)) text_.raw(engine::inbox::encode_rejection(refusal, original, record_limit_));
+  }
+
+  /// False if the record is not wanted yet.
+  bool start_record(int shard) {
+    if (text_.view().size() >= kPieceBytes) {
+      overflowed_ = true;
+      if (!sending_) return false;
+      send_piece();
+    }
     starts_.push_back({shard, text_.view().size()});
-    text_.raw(engine::inbox::encode(refused));
+    return true;
+  }
+
+  void send_piece() {
+    std::vector<stream::Outgoing> records;
+    records.reserve(starts_.size());
+    for (std::size_t i = 0; i < starts_.size(); ++i) {
+      const std::size_t end = i + 1 < starts_.size() ? starts_[i + 1].at : text_.view().size();
+      records.push_back({starts_[i].shard, "", text_.view().substr(starts_[i].at, end - starts_[i].at)});
+    }
+    delivery_.send(records);
+    clear_piece();
+  }
+
+  void clear_piece() {
+    text_.clear();
+    starts_.clear();
   }
 
   const Call& call_;
-  engine::SpecPointer spec_;
+  Delivery& delivery_;
+  const std::size_t record_limit_;
   const std::int64_t now_ms_ = engine::wall_clock_ms();
   const engine::Source source_;
+  engine::SpecPointer spec_;
   std::deque<engine::ArrivalBuffer> waiting_;
+  bool overflowed_ = false;
+  bool sending_ = false;
   JsonWriter text_;
   std::vector<Start> starts_;
   std::vector<Json> rejected_;
+  std::size_t accepted_ = 0;
   std::size_t skipped_ = 0;
 };
 
 Response post_events(const Call& call) {
   const bool wait = call.arguments.flag("wait", false);
-  const Posting posting(call);
-  const Delivery delivery(call, *call.model, posting.records());
+  Delivery delivery(call, *call.model);
+  const Json answer = Posting(call, delivery).post();
   const bool in_time = !wait || delivery.await(std::chrono::steady_clock::now() + kWaitLimit);
-  return json_response(posting.answer(), in_time ? 200 : 202);
+  return json_response(answer, in_time ? 200 : 202);
 }
 
 }  // namespace

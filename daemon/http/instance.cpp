@@ -22,6 +22,8 @@ Response list_models(const Call& call) {
     const engine::Topics topics(call.service.options().name, spec->name);
     std::vector<std::string> queries;
     std::ranges::transform(spec->kind->queries, std::back_inserter(queries), &QuerySpec::name);
+    Json settings = Json::parse(spec->block);
+    if (!spec->max_memory_bytes) settings["max_memory"] = call.service.options().memory.share_bytes;
     models.push_back(
         {{"name", spec->name},
          {"kind", spec->kind->name},
@@ -31,34 +33,37 @@ Response list_models(const Call& call) {
           {{"input", call.service.options().has_topics ? spec->topics : std::vector<std::string>()},
            {"predictions", topics.predictions},
            {"rejected", topics.rejected}}},
-         {"settings", Json::parse(spec->block)}});
+         {"settings", settings}});
   }
   return json_response({{"models", models}});
 }
 
 Json describe_instance(const engine::Service& service) {
   Json shards = Json::array();
-  for (const auto& model : service.models()) {
-    for (const engine::Shard& shard : model->shards) {
-      if (!shard.held()) continue;
-      const engine::ShardStatus status = shard.context().status();
-      Json entry{{"model", model->spec->name},
-                 {"shard", shard.context().shard},
-                 {"role", status.role == engine::ShardStatus::Role::owner ? "owner" : "follower"},
-                 {"whole", status.whole},
+  for (const engine::RunningModel& model : service.models()) {
+    for (const engine::Shard& shard : model.shards) {
+      const engine::ShardStatus status = shard.status();
+      if (!shard.held() && status.unfit == engine::ShardStatus::Unfit::no) continue;
+      Json entry{{"model", model.spec->name},
+                 {"shard", shard.id().number},
+                 {"role", status.unfit != engine::ShardStatus::Unfit::no    ? "none"
+                          : status.role == engine::ShardStatus::Role::owner ? "owner"
+                                                                            : "follower"},
+                 {"revision", (status.head ? status.head->spec : model.spec)->version().revision},
+                 {"whole", status.ready},
                  {"lag", status.lag}};
       if (!status.problem.empty()) entry["problem"] = status.problem;
-      shard.with_state([&](const engine::ShardState& state) {
-        entry["settings_agree"] = state.spec->fingerprint == model->spec->fingerprint;
-        entry["generation"] = state.lineage.generation;
-      });
+      if (status.ready && status.head) {
+        entry["settings_agree"] = status.head->spec->block == model.spec->block;
+        entry["generation"] = status.generation;
+      }
       shards.push_back(std::move(entry));
     }
   }
   const std::string obstacle = service.obstacle();
   Json instance{{"url", service.options().url},
                 {"version", FRESHET_VERSION},
-                {"settings", service.settings_hash()},
+                {"settings", service.self().settings},
                 {"ready", obstacle.empty()},
                 {"shards", shards}};
   if (!obstacle.empty()) instance["problem"] = obstacle;
@@ -85,20 +90,28 @@ Response describe_cluster(const Call& call) {
   for (const engine::Instance& member : members)
     answers.push_back(std::async(std::launch::async, ask_instance, call, member.url));
   std::map<std::pair<std::string, int>, Json> shards;
-  for (const auto& model : call.service.models()) {
-    for (int number = 0; number < std::ssize(model->shards); ++number) {
-      shards[{model->spec->name, number}] = {
-          {"model", model->spec->name}, {"shard", number}, {"owner", nullptr}, {"followers", Json::array()}};
+  for (const engine::RunningModel& model : call.service.models()) {
+    for (int number = 0; number < std::ssize(model.shards); ++number) {
+      shards[{model.spec->name, number}] = {
+          {"model", model.spec->name}, {"shard", number}, {"owner", nullptr}, {"followers", Json::array()}};
     }
   }
   Json cluster{{"instances", Json::array()}, {"shards", Json::array()}};
-  bool agree = std::ranges::all_of(
-      members, [&](const auto& member) { return member.settings == call.service.settings_hash(); });
+  // Another release hashes its settings in another way, but says for each shard whether they are in force.
+  const engine::Instance& self = call.service.self();
+  bool agree = std::ranges::all_of(members, [&](const auto& member) {
+    return member.settings == self.settings || member.format != self.format;
+  });
   for (auto& answer : answers) {
     Json instance = answer.get();
-    for (Json holder : instance.at("shards")) {
+    const Json holders = instance.at("shards");
+    for (Json holder : holders) {
       const auto shard = shards.find({holder.at("model"), holder.at("shard")});
       if (shard == shards.end()) continue;
+      if (holder.at("role") == "none") {
+        instance["declined"].push_back(holder);
+        continue;
+      }
       agree = agree && holder.value("settings_agree", true);
       const bool owner = holder.at("role") == "owner";
       for (const char* key : {"model", "shard", "role"}) holder.erase(key);

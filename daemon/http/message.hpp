@@ -46,6 +46,7 @@ struct Reply {
   Response response;
   Work needs = Work::none;
   std::function<Response()> finish;
+  std::uint64_t memory_bytes = 0;    ///< What that work may take, if it is much.
   std::string_view route = "other";  ///< For metrics: one of a fixed set.
 };
 

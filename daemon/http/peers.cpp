@@ -1,15 +1,12 @@
 #include "daemon/http/peers.hpp"
 
-#include <spdlog/spdlog.h>
-
 #include "daemon/http/client.hpp"
 
 namespace freshet::http {
 
 BadRequest unavailable(const engine::Shard& shard) {
-  const std::string problem = shard.held() ? shard.context().status().problem : "held by another instance";
-  return BadRequest(fmt::format("{}: {}", shard.context().label, problem.empty() ? "recovering" : problem),
-                    503);
+  const std::string problem = shard.held() ? shard.status().problem : "held by another instance";
+  return BadRequest(fmt::format("{}: {}", shard.id().label, problem.empty() ? "recovering" : problem), 503);
 }
 
 Response Peers::ask(const std::string& url, const Message& request, std::chrono::milliseconds timeout) {
@@ -23,7 +20,8 @@ Response Peers::ask(const std::string& url, const Message& request, std::chrono:
   }
 }
 
-std::string Peers::owner_of(const stream::Partition& journal, bool look_again) {
+/// Two, the older first, while releases that the group does not weigh against each other run side by side.
+std::vector<std::string> Peers::owners_of(const engine::ShardId& shard, bool look_again) {
   constexpr double kTrustSeconds = 2;
   constexpr double kLeastSeconds = 0.05;
   const std::scoped_lock lock(mutex_);
@@ -31,23 +29,29 @@ std::string Peers::owner_of(const stream::Partition& journal, bool look_again) {
     instances_ = service_.instances();
     since_looking_ = {};
   }
+  std::vector<std::string> urls;
   for (const engine::Instance& instance : instances_) {
-    if (std::ranges::count(instance.journals, journal) > 0) return instance.url;
+    if (std::ranges::count(instance.shards, shard.manifests()) > 0) urls.push_back(instance.url);
   }
-  throw Unreachable(fmt::format("no instance owns {}/{} just now", journal.topic, journal.number));
+  return urls;
 }
 
 Response Peers::ask_owner(const engine::Shard& shard, Message request) {
   constexpr std::chrono::seconds kPatience{20};
-  request.shard = std::to_string(shard.context().shard);
+  request.shard = std::to_string(shard.id().number);
   if (request.method == "HEAD") request.method = "GET";
-  try {
-    Response response = ask(owner_of(shard.context().journal, false), request, kPatience);
-    if (response.status != 503) return response;
-  } catch (const Unreachable& error) {
-    spdlog::debug("{}; the shard may have moved", error.what());
+  Response response = problem_response(503, fmt::format("no instance owns {} just now", shard.id().label));
+  for (const bool look_again : {false, true}) {
+    for (const std::string& url : owners_of(shard.id(), look_again)) {
+      try {
+        response = ask(url, request, kPatience);
+      } catch (const Unreachable& error) {
+        response = problem_response(503, error.what());
+      }
+      if (response.status != 503) return response;
+    }
   }
-  return ask(owner_of(shard.context().journal, true), request, kPatience);
+  return response;
 }
 
 }  // namespace freshet::http

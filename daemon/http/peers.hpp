@@ -15,7 +15,7 @@ class Peers {
   static Response ask(const std::string& url, const Message& request, std::chrono::milliseconds timeout);
 
  private:
-  std::string owner_of(const stream::Partition& journal, bool look_again);
+  std::vector<std::string> owners_of(const engine::ShardId& shard, bool look_again);
 
   const engine::Service& service_;
   std::mutex mutex_;
@@ -23,7 +23,7 @@ class Peers {
   engine::Stopwatch since_looking_;
 };
 
-/// The error for a shard whose state is not whole here.
+/// The error for a shard whose state is not ready here.
 BadRequest unavailable(const engine::Shard& shard);
 
 }  // namespace freshet::http

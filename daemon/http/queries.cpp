@@ -8,28 +8,47 @@
 namespace freshet::http {
 namespace {
 
-/// Answers at once if that is quick, and otherwise says what work it takes.
+using Outcome = engine::GuardedState::Outcome;
+
+const Model& model_in(const engine::ShardState& state, const Call& call) {
+  if (state.spec->kind != call.model->spec->kind)
+    throw BadRequest("in the journal, this model is of another kind", 409);
+  return *state.model;
+}
+
+/// Nothing if the query is a slow one.
+std::optional<Json> run_if_quick(const Call& call, const QuerySpec& query, const engine::ShardState& state) {
+  const Model& model = model_in(state, call);
+  if (query.slow != nullptr && query.slow(model, call.arguments)) return std::nullopt;
+  return query.run(model, call.arguments);
+}
+
+/// It may wait for the shard.
+Response run_anyhow(const Call& call, const QuerySpec& query, const engine::Shard& shard) {
+  std::optional<Json> result;
+  std::unique_ptr<Model> frozen;
+  const bool ready = shard.state().read([&](const engine::ShardState& state) {
+    result = run_if_quick(call, query, state);
+    if (!result) frozen = state.model->clone();
+  });
+  if (!ready) throw unavailable(shard);
+  return json_response(result ? *result : query.run(*frozen, call.arguments));
+}
+
+/// Answers at once if that is quick, and otherwise says what work it takes. It never waits.
 Reply ask_shard(const Call& call, const QuerySpec& query, const engine::Shard& shard) {
   if (!shard.held() && call.named_shard() == nullptr) {
     return {Reply::Work::waits, [call, &shard] { return call.peers.ask_owner(shard, *call.message); }};
   }
   std::optional<Json> result;
-  const bool whole = shard.with_state([&](const engine::ShardState& state) {
-    if (state.spec->kind != call.model->spec->kind)
-      throw BadRequest("in the journal, this model is of another kind", 409);
-    if (query.slow == nullptr || !query.slow(*state.model, call.arguments))
-      result = query.run(*state.model, call.arguments);
-  });
-  if (!whole) throw unavailable(shard);
+  const Outcome outcome = shard.state().try_read(
+      [&](const engine::ShardState& state) { result = run_if_quick(call, query, state); });
+  if (outcome == Outcome::not_ready) throw unavailable(shard);
   if (result) return json_response(*result);
-  return {Reply::Work::computes, [call, &query, &shard] {
-            std::unique_ptr<Model> frozen;
-            shard.with_state([&](const engine::ShardState& state) {
-              if (state.spec->kind == call.model->spec->kind) frozen = state.model->clone();
-            });
-            if (!frozen) throw unavailable(shard);
-            return json_response(query.run(*frozen, call.arguments));
-          }};
+  // Another instance that asks holds one of its waiting threads, as may all of ours for it.
+  const bool only_waits = outcome == Outcome::busy && call.named_shard() == nullptr;
+  return {only_waits ? Reply::Work::waits : Reply::Work::computes,
+          [call, &query, &shard] { return run_anyhow(call, query, shard); }};
 }
 
 Json body_of(const Response& response) {
@@ -55,20 +74,24 @@ Reply run_query(const Call& call, const QuerySpec& query) {
 }
 
 /// One shard's part of `stats`, and how far it is with its inbox.
+Json figures_in(const engine::ShardState& state, const engine::ShardStatus& status) {
+  engine::Stats stats = engine::stats_of(state);
+  if (status.role == engine::ShardStatus::Role::owner) stats.lag = status.lag;
+  return {{"problem", status.problem},
+          {"missing_topics", status.missing_topics},
+          {"inbox_done", status.inbox_done},
+          {"saving", status.saving},
+          {"stats", stats},
+          {"method", state.spec->method},
+          {"max_memory_bytes", state.memory_limit()},
+          {"refusals", state.progress.refusals}};
+}
+
 Json shard_figures(const engine::Shard& shard) {
-  const engine::ShardStatus status = shard.context().status();
-  Json figures{{"problem", status.problem},
-               {"missing_topics", status.missing_topics},
-               {"inbox_done", status.inbox_done}};
-  const bool whole = shard.with_state([&](const engine::ShardState& state) {
-    engine::Stats stats = engine::stats_of(state);
-    if (status.role == engine::ShardStatus::Role::owner) stats.lag = status.lag;
-    figures.update({{"stats", stats},
-                    {"method", state.spec->method},
-                    {"max_memory_bytes", state.spec->max_memory_bytes},
-                    {"refusals", state.progress.refusals}});
-  });
-  if (!whole) throw unavailable(shard);
+  const engine::ShardStatus status = shard.status();
+  Json figures;
+  if (!shard.state().read([&](const engine::ShardState& state) { figures = figures_in(state, status); }))
+    throw unavailable(shard);
   return figures;
 }
 
@@ -89,18 +112,22 @@ Response sum_stats(const Call& call) {
 }
 
 Reply answer_stats(const Call& call) {
-  // At once: the instance that asks holds one of its waiting threads, as may all of ours for it.
-  if (const engine::Shard* shard = call.named_shard()) return json_response(shard_figures(*shard));
-  return {Reply::Work::waits, [call] { return sum_stats(call); }};
+  const engine::Shard* shard = call.named_shard();
+  if (shard == nullptr) return {Reply::Work::waits, [call] { return sum_stats(call); }};
+  const engine::ShardStatus status = shard->status();
+  Json figures;
+  if (shard->state().try_read([&](const auto& state) { figures = figures_in(state, status); }) ==
+      Outcome::done)
+    return json_response(figures);
+  return {Reply::Work::computes, [shard] { return json_response(shard_figures(*shard)); }};
 }
 
 }  // namespace
 
 Json figures_of(const Call& call, const engine::Shard& shard) {
   if (shard.held()) return shard_figures(shard);
-  return body_of(
-      call.peers.ask_owner(shard, {.target = fmt::format("/v1/models/{}/stats", shard.context().spec->name),
-                                   .authorization = call.message->authorization}));
+  return body_of(call.peers.ask_owner(shard, {.target = fmt::format("/v1/models/{}/stats", shard.id().model),
+                                              .authorization = call.message->authorization}));
 }
 
 std::vector<Route> query_routes(const Kind& kind) {

@@ -49,7 +49,7 @@ inline std::function<Reply(const Call&)> waiting(std::function<Response(const Ca
 std::vector<Route> query_routes(const Kind& kind);
 std::vector<Route> event_routes();
 std::vector<Route> command_routes(const Kind& kind);
-std::vector<Route> record_routes();
+std::vector<Route> record_routes(const settings::HttpSettings& settings);
 std::vector<Route> snapshot_routes();
 /// These are whole paths.
 std::vector<Route> user_routes();

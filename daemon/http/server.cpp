@@ -11,6 +11,7 @@
 #include <boost/beast/core.hpp>
 #include <boost/beast/http.hpp>
 
+#include "daemon/http/share.hpp"
 #include "daemon/http/workers.hpp"
 #include "online_models/core/settings_reader.hpp"
 
@@ -25,27 +26,8 @@ using asio::ip::tcp;
 using std::chrono::steady_clock;
 
 constexpr std::uint32_t kMaxHeaderBytes = 64 << 10;
-/// Bodies being read or worked on may add up to this many of the largest.
-constexpr std::uint64_t kBodiesInFlight = 8;
 constexpr std::uint64_t kSmallBodyBytes = 64 << 10;
 constexpr auto kWithError = asio::as_tuple(use_awaitable);
-
-/// Adds to a shared total for as long as it lives.
-class Share {
- public:
-  Share(std::atomic<std::uint64_t>& total, std::uint64_t amount)
-      : total_(total), amount_(amount), reached_(total += amount) {}
-  Share(const Share&) = delete;
-  Share& operator=(const Share&) = delete;
-  ~Share() { total_ -= amount_; }
-  void resize(std::uint64_t amount) { reached_ = total_ += amount - std::exchange(amount_, amount); }
-  [[nodiscard]] bool exceeds(std::uint64_t limit) const { return amount_ > 0 && reached_ > limit; }
-
- private:
-  std::atomic<std::uint64_t>& total_;
-  std::uint64_t amount_;
-  std::uint64_t reached_;
-};
 
 struct Session {
   explicit Session(tcp::socket accepted) : socket(std::move(accepted)), watchdog(socket.get_executor()) {}
@@ -161,13 +143,13 @@ class Server::Implementation {
   }
 
   awaitable<void> converse(std::shared_ptr<Session> session) {
-    const Share connection(connections_, 1);
+    Share connection(connections_);
     allow_time(*session);
     asio::co_spawn(session->socket.get_executor(),
                    watch(session, std::chrono::milliseconds(settings_.timeout_ms)), asio::detached);
     try {
       session->socket.set_option(tcp::no_delay(true));
-      if (connection.exceeds(settings_.max_connections)) {
+      if (!connection.try_add(1, settings_.max_connections)) {
         co_await refuse(*session, problem_response(503, "too many connections"));
       } else {
         while (co_await exchange(*session)) {
@@ -194,26 +176,9 @@ class Server::Implementation {
     auto request = std::make_shared<Message>(head.method_string(), head.target(), "", head[wire::field::host],
                                              head[wire::field::origin], head[wire::field::authorization],
                                              head[kShardHeader]);
-    Share body(body_bytes_, 0);
+    Share memory(memory_bytes_);
     if (!parser.is_done()) {
-      if (auto denial = api_->screen(*request)) co_return co_await refuse(session, std::move(*denial));
-      if (boost::beast::iequals(head[wire::field::expect], "100-continue")) {
-        co_await asio::async_write(
-            session.socket, asio::buffer(std::string_view("HTTP/1.1 100 Continue\r\n\r\n")), use_awaitable);
-      }
-      session.buffer.reserve(std::min(parser.content_length().value_or(kSmallBodyBytes), kSmallBodyBytes));
-      while (!parser.is_done()) {
-        // A chunked body's size is known only as it arrives.
-        const std::uint64_t bytes = parser.content_length().value_or(head.body().size());
-        if (bytes > kSmallBodyBytes) body.resize(bytes);
-        if (body.exceeds(kBodiesInFlight * settings_.max_body_bytes)) {
-          body.resize(0);
-          co_return co_await refuse(session, problem_response(503, "too many large requests at once"));
-        }
-        error =
-            std::get<0>(co_await wire::async_read_some(session.socket, session.buffer, parser, kWithError));
-        if (error) co_return co_await refuse_unreadable(session, error);
-      }
+      if (!co_await read_body(session, parser, api_->screen(*request), memory)) co_return false;
       request->body = std::move(parser.get().body());
     }
     const Share unanswered(unanswered_, 1);
@@ -221,6 +186,8 @@ class Server::Implementation {
 
     Reply reply = api_->handle(request);
     if (reply.needs != Reply::Work::none) {
+      if (reply.memory_bytes > 0 && memory.empty() && !co_await reserve(session, memory, reply.memory_bytes))
+        co_return co_await refuse(session, too_many_large_requests());
       session.deadline = steady_clock::time_point::max();
       co_await finish(reply);
       allow_time(session);
@@ -232,6 +199,57 @@ class Server::Implementation {
         asio::buffer(std::string_view(reply.response.body), request->method == "HEAD" ? 0 : SIZE_MAX)};
     co_await asio::async_write(session.socket, buffers, use_awaitable);
     co_return parser.keep_alive();
+  }
+
+  static Response too_many_large_requests() {
+    return problem_response(503, "too many large requests at once");
+  }
+
+  /// Large requests take turns, and the connection holds back what the client has yet to send.
+  awaitable<bool> reserve(Session& session, Share& memory, std::uint64_t bytes) {
+    constexpr std::chrono::milliseconds kPause{5};
+    const auto deadline = steady_clock::now() + std::chrono::milliseconds(settings_.timeout_ms);
+    session.deadline = steady_clock::time_point::max();
+    bytes = std::min(bytes, settings_.request_bytes);
+    while (!memory.try_add(bytes, settings_.request_bytes) && steady_clock::now() < deadline && !stopping_)
+      co_await asio::steady_timer(session.socket.get_executor(), kPause).async_wait(kWithError);
+    allow_time(session);
+    co_return !memory.empty();
+  }
+
+  /// False if the request has been refused instead.
+  awaitable<bool> read_body(Session& session, Parser& parser, Api::Screening screening, Share& memory) {
+    if (screening.refusal) co_return co_await refuse(session, std::move(*screening.refusal));
+    if (boost::beast::iequals(parser.get()[wire::field::expect], "100-continue")) {
+      co_await asio::async_write(
+          session.socket, asio::buffer(std::string_view("HTTP/1.1 100 Continue\r\n\r\n")), use_awaitable);
+    }
+    const auto memory_for = [&](std::uint64_t bytes) {
+      return static_cast<std::uint64_t>(screening.memory_per_byte * static_cast<double>(bytes));
+    };
+    session.buffer.reserve(std::min(parser.content_length().value_or(kSmallBodyBytes), kSmallBodyBytes));
+    while (!parser.is_done()) {
+      // A chunked body's size is known only as it arrives, so a large one is taken for the largest.
+      const std::uint64_t bytes = parser.content_length().value_or(parser.get().body().size());
+      if (memory_for(bytes) > settings_.request_bytes) {
+        co_return co_await refuse(
+            session,
+            problem_response(
+                413,
+                fmt::format("in this daemon's memory such a body may take {:.0f} bytes; send less at a time",
+                            static_cast<double>(settings_.request_bytes) / screening.memory_per_byte)));
+      }
+      if (bytes > kSmallBodyBytes && memory.empty()) {
+        const std::uint64_t most = parser.content_length().value_or(settings_.max_body_bytes);
+        if (!co_await reserve(session, memory, memory_for(most)))
+          co_return co_await refuse(session, too_many_large_requests());
+        parser.get().body().reserve(most);
+      }
+      const auto error =
+          std::get<0>(co_await wire::async_read_some(session.socket, session.buffer, parser, kWithError));
+      if (error) co_return co_await refuse_unreadable(session, error);
+    }
+    co_return true;
   }
 
   awaitable<void> finish(Reply& reply) {
@@ -285,7 +303,7 @@ class Server::Implementation {
   std::uint16_t port_ = 0;
   std::atomic<bool> stopping_ = false;
   std::atomic<std::uint64_t> connections_ = 0;
-  std::atomic<std::uint64_t> body_bytes_ = 0;
+  std::atomic<std::uint64_t> memory_bytes_ = 0;
   std::atomic<std::uint64_t> unanswered_ = 0;
   std::deque<asio::io_context> contexts_;  // One thread each, so a connection needs no strand.
   tcp::acceptor acceptor_;

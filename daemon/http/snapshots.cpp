@@ -2,7 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "daemon/engine/journal/inbox.hpp"
+#include "daemon/engine/spec/stored_settings.hpp"
 #include "daemon/http/delivery.hpp"
 
 namespace freshet::http {
@@ -11,8 +11,8 @@ namespace {
 /// These move whole states.
 constexpr std::chrono::seconds kLongWaitLimit{600};
 
-engine::Catalog catalog_of(const engine::Shard& shard) {
-  return shard.context().snapshots.read_catalog(shard.context().shard);
+engine::Manifests manifests_of(const engine::Shard& shard) {
+  return shard.storage().snapshots.read_manifests(shard.id().number);
 }
 
 Json describe_snapshot(const engine::Manifest& manifest) {
@@ -27,79 +27,82 @@ Json describe_snapshot(const engine::Manifest& manifest) {
 Response list_snapshots(const Call& call) {
   Json snapshots = Json::array();
   for (const engine::Shard& shard : call.model->shards) {
-    std::ranges::transform(catalog_of(shard), std::back_inserter(snapshots), describe_snapshot);
+    std::ranges::transform(manifests_of(shard), std::back_inserter(snapshots), describe_snapshot);
   }
   return json_response({{"snapshots", snapshots}});
 }
 
-Response order_all(const Call& call, const Json& order, Json done) {
-  const std::string record = engine::inbox::encode_order(order);
-  return give_orders(call, to_every_shard(*call.model, record), std::move(done), kLongWaitLimit);
+Response command_all(const Call& call, const engine::commands::Any& command, Json done) {
+  Delivery delivery(call, *call.model);
+  delivery.send_to_every_shard(command);
+  return command_response(std::move(done), delivery.await_commands(kLongWaitLimit));
+}
+
+/// The first saved snapshot that followed the command at `offset`, which it may share with other requests.
+engine::Manifest await_snapshot(const Call& call, const engine::Shard& shard, std::int64_t id,
+                                std::int64_t offset) {
+  using std::chrono::milliseconds;
+  constexpr double kVisibleWithinSeconds = 5;  // Of its commit.
+  engine::Stopwatch since_saving;
+  const auto deadline = std::chrono::steady_clock::now() + kLongWaitLimit;
+  for (milliseconds pause{10}; since_saving.seconds() < kVisibleWithinSeconds && !shard.stopping() &&
+                               std::chrono::steady_clock::now() < deadline;
+       pause = std::min(2 * pause, milliseconds(500))) {
+    std::this_thread::sleep_for(pause);
+    for (const engine::Manifest& manifest : manifests_of(shard)) {
+      if (manifest.saved != 0 && manifest.id >= id && manifest.inbox_offset > offset) return manifest;
+    }
+    if (figures_of(call, shard).value("saving", true)) since_saving = {};
+  }
+  throw BadRequest(shard.id().label + ": the snapshot was not written; its owner's log says why", 503);
 }
 
 Response save_snapshot(const Call& call) {
-  const std::int64_t id = engine::wall_clock_ms();
-  const auto deadline = std::chrono::steady_clock::now() + kLongWaitLimit;
-  const auto failures = [](const engine::Shard& shard) { return shard.context().status().snapshot_failures; };
-  std::vector<std::uint64_t> failures_before;
-  std::ranges::transform(call.model->shards, std::back_inserter(failures_before), failures);
-  if (Response ordered = order_all(call, {{"op", "snapshot"}, {"id", id}}, {{"id", id}});
-      ordered.status != 200)
-    return ordered;
+  const std::int64_t asked_ms = engine::wall_clock_ms();
+  Delivery delivery(call, *call.model);
+  delivery.send_to_every_shard(engine::commands::SaveSnapshot{asked_ms});
+  if (!delivery.await_commands(kLongWaitLimit)) return command_response({{"id", asked_ms}}, false);
+  std::int64_t id = asked_ms;
   Json snapshots = Json::array();
   for (const engine::Shard& shard : call.model->shards) {
-    for (std::chrono::milliseconds pause{10};; pause = std::min(2 * pause, std::chrono::milliseconds(500))) {
-      std::this_thread::sleep_for(pause);
-      const engine::Catalog catalog = catalog_of(shard);
-      if (const engine::Manifest* found = engine::find_snapshot(catalog, id);
-          found != nullptr && found->id == id) {
-        snapshots.push_back(describe_snapshot(*found));
-        break;
-      }
-      if (failures(shard) > failures_before[shard.context().shard] || shard.context().stopping ||
-          std::chrono::steady_clock::now() > deadline) {
-        throw BadRequest(shard.context().label + ": the snapshot was not written; its owner's log says why",
-                         503);
-      }
-    }
+    const engine::Manifest saved = await_snapshot(call, shard, asked_ms, delivery.offset(shard.id().number));
+    id = std::max(id, saved.id);
+    snapshots.push_back(describe_snapshot(saved));
   }
-  return json_response({{"id", id}, {"applied", true}, {"snapshots", snapshots}});
+  return command_response({{"id", id}, {"snapshots", snapshots}}, true);
 }
 
 Response restore_snapshot(const Call& call) {
   const std::int64_t id = Request({{"id", call.id}}).integer("id", 0, 0, INT64_MAX);
   bool listed = false;
   for (const engine::Shard& shard : call.model->shards) {
-    const engine::Catalog catalog = catalog_of(shard);
-    const engine::Manifest* found = engine::find_snapshot(catalog, id);
+    const engine::Manifests manifests = manifests_of(shard);
+    const engine::Manifest* found = engine::find_snapshot(manifests, id);
     if (found == nullptr)
       throw BadRequest(
-          fmt::format("{} has no snapshot {}; see 'freshet snapshot list'", shard.context().label, id), 404);
+          fmt::format("{} has no snapshot {}; see 'freshet snapshot list'", shard.id().label, id), 404);
     listed = listed || found->id == id;
   }
   if (!listed) throw BadRequest(fmt::format("there is no snapshot {}", id), 404);
-  return order_all(call, {{"op", "restore"}, {"id", id}, {"relearn", call.arguments.flag("relearn", false)}},
-                   {{"id", id}});
+  return command_all(call, engine::commands::Restore{id, call.arguments.flag("relearn", false)},
+                     {{"id", id}});
 }
 
-std::string start_or_end(const std::string& from) {
+engine::ReadFrom start_or_end(const std::string& from) {
   if (from != "start" && from != "end") throw BadRequest("'from' must be start or end");
-  return from;
+  return from == "start" ? engine::ReadFrom::start : engine::ReadFrom::end;
 }
 
 Response rebuild_model(const Call& call) {
-  const std::string from = start_or_end(call.arguments.text("from").value_or("start"));
-  return order_all(call,
-                   {{"op", "rebuild"},
-                    {"from", from},
-                    {"force", call.arguments.flag("force", false)},
-                    {"block", call.model->spec->block}},
-                   {{"from", from}});
+  const std::string from = call.arguments.text("from").value_or("start");
+  const engine::commands::Rebuild rebuild{engine::store_settings(*call.model->spec), start_or_end(from),
+                                          call.arguments.flag("force", false)};
+  return command_all(call, rebuild, {{"from", from}});
 }
 
 Response resume_model(const Call& call) {
-  const std::string from = start_or_end(call.arguments.required_text("from"));
-  return order_all(call, {{"op", "resume"}, {"from", from}}, {{"from", from}});
+  const std::string from = call.arguments.required_text("from");
+  return command_all(call, engine::commands::Resume{start_or_end(from)}, {{"from", from}});
 }
 
 }  // namespace

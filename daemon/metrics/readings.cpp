@@ -45,11 +45,13 @@ Labels with(Labels labels, const Labels& more) {
 void read_status(Readings& readings, const Labels& shard, const engine::ShardStatus& status) {
   const bool owner = status.role == engine::ShardStatus::Role::owner;
   readings.add("shard_owner", "1 if this instance learns the shard, and 0 if it follows.", shard, owner);
-  readings.add("shard_whole", "1 if the shard's state is loaded and answers queries.", shard, status.whole);
+  readings.add("shard_whole", "1 if the shard's state is loaded and answers queries.", shard, status.ready);
   readings.add("shard_stopped", "1 if a problem keeps the shard from learning or following.", shard,
                !status.problem.empty());
   readings.add("shard_recoveries_total", "Failures after which the shard started over from its journal.",
                shard, status.recoveries);
+  readings.add("shard_divergences_total", "Times that a follower's state differed from its owner's.", shard,
+               status.divergences);
   readings.add("snapshot_failures_total", "Snapshots that could not be written, or trimmed behind.", shard,
                status.snapshot_failures);
   if (!owner)
@@ -102,12 +104,21 @@ std::vector<prometheus::MetricFamily> take_readings(const engine::Service& servi
   Readings readings;
   read_process(readings);
   readings.add("ready", "1 if /readyz succeeds.", {}, service.obstacle().empty());
-  for (const auto& model : service.models()) {
-    for (const engine::Shard& shard : model->shards) {
+  for (const engine::RunningModel& model : service.models()) {
+    for (const engine::Shard& shard : model.shards) {
+      const engine::ShardStatus status = shard.status();
+      const bool declined = status.unfit != engine::ShardStatus::Unfit::no;
+      if (!shard.held() && !declined) continue;
+      const Labels labels{{"model", model.spec->name}, {"shard", std::to_string(shard.id().number)}};
+      readings.add("shard_declined",
+                   "1 if the shard is too large for this instance, or from a newer release.", labels,
+                   declined);
       if (!shard.held()) continue;
-      const Labels labels{{"model", model->spec->name}, {"shard", std::to_string(shard.context().shard)}};
-      read_status(readings, labels, shard.context().status());
-      shard.with_state([&](const engine::ShardState& state) { read_state(readings, labels, state); });
+      read_status(readings, labels, status);
+      // A shard that is stuck must not keep the figures that say so from being scraped.
+      constexpr std::chrono::seconds kPatience{1};
+      shard.state().try_read([&](const engine::ShardState& state) { read_state(readings, labels, state); },
+                             kPatience);
     }
   }
   return readings.take();

@@ -82,6 +82,7 @@ std::string path_of_variable(const std::string& variable, const Json& models) {
                                               "listen",
                                               "data_dir",
                                               "read_from",
+                                              "change_topics",
                                               "replicate",
                                               "kafka.brokers",
                                               "http.admin_token",

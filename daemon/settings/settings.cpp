@@ -1,33 +1,16 @@
 #include "daemon/settings/settings.hpp"
 
 #include <fmt/format.h>
-#include <unistd.h>
 
 #include <charconv>
 #include <fstream>
 #include <nlohmann/json.hpp>
 
+#include "daemon/settings/memory_budget.hpp"
 #include "online_models/core/settings_reader.hpp"
 
 namespace freshet::settings {
 namespace {
-
-/// The memory of the machine, or of the tightest control group that this process is in.
-std::uint64_t available_memory_bytes() {
-  auto bytes = static_cast<std::uint64_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
-  const auto lower_to = [&bytes](const std::filesystem::path& file) {
-    if (std::uint64_t limit = 0; std::ifstream(file) >> limit) bytes = std::min(bytes, limit);
-  };
-  std::ifstream groups("/proc/self/cgroup");
-  for (std::string line; std::getline(groups, line);) {
-    for (std::filesystem::path group = line.substr(line.rfind(':') + 1);; group = group.parent_path()) {
-      lower_to("/sys/fs/cgroup" / group.relative_path() / "memory.max");
-      lower_to("/sys/fs/cgroup/memory" / group.relative_path() / "memory.limit_in_bytes");
-      if (!group.has_relative_path()) break;
-    }
-  }
-  return bytes;
-}
 
 /// A value, or {"file": path} or {"env": name}. No message repeats the value.
 std::string read_secret(const Json& given, const std::string& path) {
@@ -99,13 +82,22 @@ void read_models(SettingsReader& top, Settings& settings) {
   for (auto block = blocks.begin(); block != blocks.end();)
     block = block->is_null() ? blocks.erase(block) : ++block;
   if (blocks.empty()) top.fail("models", "there is no model to run");
-  // Half is left for the copies that snapshots and long queries make, and for the rest of the machine.
-  const std::uint64_t memory_share = available_memory_bytes() / 2 / blocks.size();
   for (const auto& [name, block] : blocks.items()) {
-    settings.models.push_back(engine::read_model_spec(name, block, memory_share));
+    settings.models.push_back(engine::read_model_spec(name, block));
     if (!SettingsReader(block, "models." + name).flag("replicate", replicate))
       settings.unreplicated.insert(name);
   }
+}
+
+void share_out_memory(Settings& settings) {
+  std::size_t shards = 0;
+  for (const engine::SpecPointer& spec : settings.models) shards += static_cast<std::size_t>(spec->shards);
+  const MemoryBudget budget(available_memory_bytes(), settings.models.size(), shards,
+                            settings.http.max_body_bytes);
+  settings.engine.memory = budget.models;
+  settings.kafka.queue_bytes = budget.queue_bytes;
+  settings.http.request_bytes = budget.request_bytes;
+  settings.http.reader_bytes = settings.engine.has_topics ? budget.queue_bytes / 3 * 2 : 0;
 }
 
 }  // namespace
@@ -135,6 +127,7 @@ Settings read_settings(const Json& document) {
   const bool read_from_stated = top.has("read_from");
   const auto read_from = static_cast<engine::ReadFrom>(top.choice("read_from", {"start", "end"}));
   if (read_from_stated) engine.read_from = read_from;
+  engine.change_topics = top.flag("change_topics", false);
   read_listen(top, settings.http);
   read_kafka({top.any("kafka"), "kafka"}, settings);
   engine.has_topics = !settings.kafka.brokers.empty();
@@ -156,6 +149,7 @@ Settings read_settings(const Json& document) {
   top.any("replicate");
   top.finish();
   read_models(top, settings);
+  share_out_memory(settings);
   return settings;
 }
 

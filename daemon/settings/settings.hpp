@@ -15,6 +15,8 @@ struct HttpSettings {
   std::string read_token;
   std::vector<std::string> allowed_hosts;
   std::uint64_t max_body_bytes = 0;
+  std::uint64_t request_bytes = 0;  ///< The memory for all large requests and answers.
+  std::uint64_t reader_bytes = 0;   ///< What reading a topic takes of that.
   std::size_t max_connections = 0;
   std::int64_t timeout_ms = 0;
 

@@ -5,7 +5,7 @@
 #include <boost/algorithm/string/replace.hpp>
 #include <nlohmann/json.hpp>
 
-#include "daemon/engine/snapshots/data_folder.hpp"
+#include "daemon/engine/random_token.hpp"
 #include "web_assets.hpp"
 
 namespace freshet::web {

@@ -24,6 +24,7 @@ struct DamagedState : std::runtime_error {
 
 /// Stored state is sound, but a newer release wrote it.
 struct NewerState : std::runtime_error {
+  using std::runtime_error::runtime_error;
   /// `what` is such as "the section 'trending'".
   NewerState(std::string_view what, std::uint32_t stored_version, std::uint32_t known_version);
 };

@@ -75,9 +75,6 @@
 
 namespace freshet {
 
-/// Whether storing a struct that has no FRESHET_LAYOUT fails the build.
-constexpr bool kLayoutsAreMandatory = false;
-
 /// Reads a struct's declaration, also where that is private.
 struct LayoutAccess {
   template <class T>
@@ -96,7 +93,7 @@ struct LayoutAccess {
       }
       return declared;
     } else {
-      static_assert(!std::is_class_v<T> || !kLayoutsAreMandatory, "a stored struct needs FRESHET_LAYOUT");
+      static_assert(!std::is_class_v<T>, "a stored struct needs FRESHET_LAYOUT");
       return {};
     }
   }

@@ -2,7 +2,6 @@
 
 #include <sys/mman.h>
 
-#include <atomic>
 #include <cstdlib>
 #include <mutex>
 #include <new>
@@ -32,7 +31,7 @@ class PagePool {
 
  private:
   static constexpr std::size_t kSlabBytes = std::size_t{2} << 20;
-  static constexpr std::size_t kSparePages = 512;
+  static constexpr std::size_t kSparePages = 128;
 
   void add_slab() {
     auto* slab = static_cast<std::byte*>(std::aligned_alloc(kSlabBytes, kSlabBytes));
@@ -52,7 +51,7 @@ PagePool& page_pool() {
   return *pool;
 }
 
-std::atomic<std::size_t> live_page_bytes = 0;
+thread_local std::int64_t page_balance = 0;
 
 }  // namespace
 
@@ -60,13 +59,13 @@ Page allocate_page(std::size_t bytes) {
   constexpr std::align_val_t kAlignment{kPageAlignment};
   auto* memory =
       bytes == kPageBytes ? page_pool().take() : static_cast<std::byte*>(operator new(bytes, kAlignment));
-  live_page_bytes += bytes;
+  page_balance += static_cast<std::int64_t>(bytes);
   return {memory, [bytes](std::byte* page) {
-            live_page_bytes -= bytes;
+            page_balance -= static_cast<std::int64_t>(bytes);
             bytes == kPageBytes ? page_pool().give_back(page) : operator delete(page, kAlignment);
           }};
 }
 
-std::size_t allocated_page_bytes() { return live_page_bytes; }
+std::int64_t page_balance_of_this_thread() { return page_balance; }
 
 }  // namespace freshet

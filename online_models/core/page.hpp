@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <memory>
 
 namespace freshet {
@@ -14,7 +15,8 @@ using Page = std::shared_ptr<std::byte>;
 /// Uninitialised memory. Thread-safe, and a page may be released on any thread.
 Page allocate_page(std::size_t bytes);
 
-/// Bytes in all live pages of the process. For pacing only: no model's behaviour may depend on it.
-std::size_t allocated_page_bytes();
+/// The bytes of the pages that this thread has allocated, less those that it has freed. For pacing only: no
+/// model's behaviour may depend on it.
+std::int64_t page_balance_of_this_thread();
 
 }  // namespace freshet

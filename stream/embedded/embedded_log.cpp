@@ -19,57 +19,60 @@ class EmbeddedReader final : public Reader {
       : database_(path), store_(store) {
     std::set<Partition> partitions;
     for (const Position& position : positions) {
-      lanes_.emplace_back().next = position;
+      cursors_.emplace_back().next = position;
       partitions.insert(position.partition);
     }
     store_.watch(this, std::move(partitions), wakeup);
   }
   ~EmbeddedReader() override { store_.unwatch(this); }
 
-  Fetch fetch(std::size_t number) override {
+  Fetch fetch(std::size_t index) override {
     constexpr std::size_t kMostRecords = 256;
-    Lane& lane = lanes_[number];
-    std::int64_t& next = lane.next.offset;
-    const Store::Shelf shelf = store_.shelf(lane.next.partition);
-    if (lane.unread.empty() && next >= shelf.extent.low && next < shelf.extent.high) load(lane, shelf);
-    const auto records = lane.unread.first(std::min(kMostRecords, lane.unread.size()));
-    lane.unread = lane.unread.subspan(records.size());
+    Cursor& cursor = cursors_[index];
+    std::int64_t& next = cursor.next.offset;
+    const Store::Shelf shelf = store_.shelf(cursor.next.partition);
+    if (cursor.unread.empty() && next >= shelf.extent.low && next < shelf.extent.high) load(cursor, shelf);
+    const auto records = cursor.unread.first(std::min(kMostRecords, cursor.unread.size()));
+    cursor.unread = cursor.unread.subspan(records.size());
     next += std::ssize(records);
-    return {records, next, shelf.extent.high, next == shelf.extent.high,
-            records.empty() && next != shelf.extent.high};
+    const bool at_end = next == shelf.extent.high;
+    return {records, next, shelf.extent.high, at_end, records.empty() && !at_end, cursor.loaded};
   }
 
  private:
-  struct Lane {
-    Position next;
+  struct Loaded {
     std::deque<std::string> runs;
     std::vector<Record> records;
+  };
+  struct Cursor {
+    Position next;
+    std::shared_ptr<Loaded> loaded;
     std::span<const Record> unread;
   };
 
-  void load(Lane& lane, const Store::Shelf& shelf) {
+  void load(Cursor& cursor, const Store::Shelf& shelf) {
     constexpr std::size_t kEnoughBytes = std::size_t{64} << 10;
-    lane.runs.clear();
-    lane.records.clear();
+    cursor.loaded = std::make_shared<Loaded>();
+    std::deque<std::string>& runs = cursor.loaded->runs;
+    std::vector<Record>& records = cursor.loaded->records;
     std::size_t bytes = 0;
     database_.run(
-        "SELECT records, first_offset, time_ms FROM runs WHERE partition_id = ? AND end_offset > ? AND "
-        "end_offset <= ? "
-        "ORDER BY end_offset",
-        {shelf.id, lane.next.offset, shelf.extent.high}, [&](sqlite::Row row) {
+        "SELECT records, first_offset, time_ms FROM runs "
+        "WHERE partition_id = ? AND end_offset > ? AND end_offset <= ? ORDER BY end_offset",
+        {shelf.id, cursor.next.offset, shelf.extent.high}, [&](sqlite::Row row) {
           // After a gap nothing is delivered, which reads as lost.
-          if (row.integer(1) > (lane.records.empty() ? lane.next.offset : lane.records.back().offset + 1))
+          if (row.integer(1) > (records.empty() ? cursor.next.offset : records.back().offset + 1))
             return false;
-          Runs::unpack(lane.runs.emplace_back(row.bytes(0)), row.integer(1), row.integer(2), lane.records);
-          return (bytes += lane.runs.back().size()) < kEnoughBytes;
+          Runs::unpack(runs.emplace_back(row.bytes(0)), row.integer(1), row.integer(2), records);
+          return (bytes += runs.back().size()) < kEnoughBytes;
         });
-    lane.unread = {std::ranges::lower_bound(lane.records, lane.next.offset, {}, &Record::offset),
-                   lane.records.end()};
+    cursor.unread = {std::ranges::lower_bound(records, cursor.next.offset, {}, &Record::offset),
+                     records.end()};
   }
 
   sqlite::Database database_;
   Store& store_;
-  std::deque<Lane> lanes_;
+  std::deque<Cursor> cursors_;
 };
 
 /// Holds a transaction in memory until it commits.
@@ -94,16 +97,36 @@ class EmbeddedWriter final : public Writer {
   Runs runs_;
 };
 
-/// The only member gets everything, again whenever it asks.
+/// The only member gets every partition, again whenever it asks.
 class SoleMembership final : public Membership {
  public:
-  explicit SoleMembership(std::vector<Partition> partitions) : partitions_(std::move(partitions)) {}
-  [[nodiscard]] Assignment assignment() const override { return {round_, true, partitions_}; }
-  void renew(std::uint64_t round) override { round_.compare_exchange_strong(round, round + 1); }
+  SoleMembership(const Store& store, const std::vector<std::string>& topics) : store_(store) {
+    assign(topics);
+  }
+
+  [[nodiscard]] Assignment assignment() const override {
+    const std::scoped_lock lock(mutex_);
+    return assignment_;
+  }
+  void renew(std::uint64_t round) override {
+    const std::scoped_lock lock(mutex_);
+    if (round == assignment_.round) ++assignment_.round;
+  }
+  void subscribe(std::vector<std::string> topics) override { assign(topics); }
 
  private:
-  std::vector<Partition> partitions_;
-  std::atomic<std::uint64_t> round_ = 1;
+  void assign(const std::vector<std::string>& topics) {
+    const std::scoped_lock lock(mutex_);
+    assignment_ = {assignment_.round + 1, true, {}};
+    for (const std::string& topic : topics) {
+      for (int number = 0; number < store_.partition_count(topic); ++number)
+        assignment_.partitions.push_back({topic, number});
+    }
+  }
+
+  const Store& store_;
+  mutable std::mutex mutex_;
+  Assignment assignment_;
 };
 
 class EmbeddedLog final : public Log {
@@ -119,12 +142,15 @@ class EmbeddedLog final : public Log {
   }
   Extent extent(const Partition& partition) override { return store_.shelf(partition).extent; }
   void trim(const Position& position) override { store_.trim(position); }
-
-  std::unique_ptr<Reader> read(const std::vector<Position>& lanes, Wakeup& wakeup) override {
-    return std::make_unique<EmbeddedReader>(path_, store_, lanes, wakeup);
+  void redact(const std::string& topic, const std::function<bool(const Record&)>& unwanted) override {
+    for (int number = 0; number < partition_count(topic); ++number) store_.redact({topic, number}, unwanted);
   }
 
-  std::unique_ptr<Writer> fence(const std::string& writer) override {
+  std::unique_ptr<Reader> read(const std::vector<Position>& positions, Wakeup& wakeup) override {
+    return std::make_unique<EmbeddedReader>(path_, store_, positions, wakeup);
+  }
+
+  std::unique_ptr<Writer> fence(const std::string& writer, const std::vector<std::string>&) override {
     const std::scoped_lock lock(mutex_);
     return std::make_unique<EmbeddedWriter>(store_, epochs_[writer]);
   }
@@ -138,14 +164,10 @@ class EmbeddedLog final : public Log {
   }
 
   std::unique_ptr<Membership> join(const GroupOptions& options, std::function<void()>) override {
-    Member member{options.label, {}};
-    for (const std::string& topic : options.topics) {
-      for (int number = 0; number < partition_count(topic); ++number)
-        member.partitions.push_back({topic, number});
-    }
+    auto membership = std::make_unique<SoleMembership>(store_, options.topics);
     const std::scoped_lock lock(mutex_);
-    members_[options.group] = {member};
-    return std::make_unique<SoleMembership>(member.partitions);
+    members_[options.group] = {{options.label, membership->assignment().partitions}};
+    return membership;
   }
 
   std::vector<Member> members(const std::string& group) override {

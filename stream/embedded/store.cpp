@@ -24,14 +24,14 @@ void Runs::add(const std::string& topic, std::span<const Outgoing> records) {
   for (const Outgoing& record : records) {
     if (std::exchange(partition, record.partition) != record.partition) runs = &runs_[{topic, partition}];
     if (runs->empty() || runs->back().bytes.size() >= kFullRunBytes) runs->emplace_back();
-    const Lengths lengths{static_cast<std::uint32_t>(record.key.size()),
-                          static_cast<std::uint32_t>(record.value.size())};
-    runs->back()
-        .bytes.append(reinterpret_cast<const char*>(&lengths), sizeof lengths)
-        .append(record.key)
-        .append(record.value);
+    pack(record.key, record.value, runs->back().bytes);
     ++runs->back().count;
   }
+}
+
+void Runs::pack(std::string_view key, std::string_view value, std::string& bytes) {
+  const Lengths lengths{static_cast<std::uint32_t>(key.size()), static_cast<std::uint32_t>(value.size())};
+  bytes.append(reinterpret_cast<const char*>(&lengths), sizeof lengths).append(key).append(value);
 }
 
 void Runs::unpack(std::string_view bytes, std::int64_t first_offset, std::int64_t time_ms,
@@ -160,6 +160,44 @@ void Store::trim(const Position& position) {
     });
     if (!more) database_.run("PRAGMA wal_checkpoint(TRUNCATE)");
   }
+}
+
+void Store::redact(const Partition& partition, const std::function<bool(const Record&)>& unwanted) {
+  const std::int64_t end = shelf(partition).extent.high;
+  for (std::optional<std::int64_t> offset = 0; offset && *offset < end;)
+    offset = redact_run(partition, *offset, unwanted);
+  const std::scoped_lock lock(writing_);
+  database_.run("PRAGMA wal_checkpoint(TRUNCATE)");
+}
+
+std::optional<std::int64_t> Store::redact_run(const Partition& partition, std::int64_t offset,
+                                              const std::function<bool(const Record&)>& unwanted) {
+  const std::scoped_lock lock(writing_);
+  Shelf redacted = shelf(partition);
+  std::string before;
+  std::vector<Record> records;
+  database_.run(
+      "SELECT records, first_offset, time_ms FROM runs WHERE partition_id = ? AND end_offset > ? "
+      "ORDER BY end_offset",
+      {redacted.id, offset}, [&](sqlite::Row row) {
+        Runs::unpack(before = row.bytes(0), row.integer(1), row.integer(2), records);
+        return false;
+      });
+  if (records.empty()) return std::nullopt;
+  std::string after;
+  for (const Record& record : records) {
+    const Record kept = unwanted(record) ? Record{} : record;
+    Runs::pack(kept.key, kept.value, after);
+  }
+  const std::int64_t end = records.back().offset + 1;
+  if (after.size() == before.size()) return end;
+  redacted.bytes -= std::ssize(before) - std::ssize(after);
+  change([&](Shelves& changed) {
+    database_.run("UPDATE runs SET records = ? WHERE partition_id = ? AND end_offset = ?",
+                  {sqlite::Blob{after}, redacted.id, end});
+    changed[partition] = redacted;
+  });
+  return end;
 }
 
 std::map<Partition, std::int64_t> Store::store(const Runs& runs) {

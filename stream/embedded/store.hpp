@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <set>
 
 #include "stream/embedded/sqlite.hpp"
@@ -19,6 +20,7 @@ class Runs {
   void add(const std::string& topic, std::span<const Outgoing> records);
   [[nodiscard]] const std::map<Partition, std::vector<Run>>& by_partition() const { return runs_; }
 
+  static void pack(std::string_view key, std::string_view value, std::string& bytes);
   /// Appends views of a run's records to `records`.
   static void unpack(std::string_view bytes, std::int64_t first_offset, std::int64_t time_ms,
                      std::vector<Record>& records);
@@ -45,6 +47,8 @@ class Store {
   /// Throws LogError if there is no such partition.
   [[nodiscard]] Shelf shelf(const Partition& partition) const;
   void trim(const Position& position);
+  /// Overwrites the records that `unwanted` picks with empty ones, which keep their offsets.
+  void redact(const Partition& partition, const std::function<bool(const Record&)>& unwanted);
 
   /// Returns once the runs are durable, with each partition's last offset. Calls that wait together share one
   /// sync.
@@ -67,6 +71,9 @@ class Store {
   void store_together(const std::vector<Waiting*>& group);
   /// Deletes the oldest run if it lies wholly below `offset`.
   bool drop_oldest_run(Shelf& shelf, std::int64_t offset);
+  /// Redacts the first run that ends after `offset`. Returns its end, or nothing if there is none.
+  std::optional<std::int64_t> redact_run(const Partition& partition, std::int64_t offset,
+                                         const std::function<bool(const Record&)>& unwanted);
   /// Commits `work` and the shelves that it changed, and then lets readers see them.
   void change(const std::function<void(Shelves&)>& work);
 

@@ -13,7 +13,6 @@ constexpr std::size_t kMaxEventDepth = 64;
 /// Positions in the arrays that hold something for each field. A shape's extras come last, in order.
 enum Field : std::size_t { kKeyField, kItemField, kValueField, kTimeField, kEventIdField, kFirstExtraField };
 constexpr std::size_t kMaxFields = kFirstExtraField + kMaxExtras;
-constexpr std::size_t kFieldCount = kFirstExtraField;
 
 /// What one record or row turned out to be. Its views last until the next is read.
 /// An event's `ts_ms` lies in the years 1 to 9999, and its `now_ms` is left for whoever learns it.

@@ -47,7 +47,11 @@ auto with_patience(const Call& call) {
 
 Admin::Admin(const KafkaSettings& settings)
     : client_(RD_KAFKA_CONSUMER, settings, {}, {{"isolation.level", "read_committed"}}),
-      progress_replies_(rd_kafka_queue_new(client_.get())) {}
+      progress_replies_(rd_kafka_queue_new(client_.get())),
+      most_batch_bytes_(kUsualRecordLimit + kBatchOverheadBytes) {
+  if (const auto own = settings.properties.find("message.max.bytes"); own != settings.properties.end())
+    most_batch_bytes_ = std::min<std::size_t>(most_batch_bytes_, std::stoull(own->second));
+}
 
 Admin::Metadata Admin::metadata(rd_kafka_topic_t* topic) {
   const rd_kafka_metadata_t* metadata = nullptr;
@@ -143,7 +147,15 @@ void Admin::grow_topic(const std::string& topic, int partitions) {
   check_topic_result(*rd_kafka_CreatePartitions_result_topics(reply.get(), &count), action);
 }
 
-void Admin::require_kept_until_trimmed(const std::string& topic) {
+void Admin::delete_topic(const std::string& topic) {
+  const Owned<rd_kafka_DeleteTopic_t, rd_kafka_DeleteTopic_destroy> deletion(
+      rd_kafka_DeleteTopic_new(topic.c_str()));
+  request("delete the topic " + topic, [&, list = deletion.get()](auto options, auto queue) mutable {
+    rd_kafka_DeleteTopics(client_.get(), &list, 1, options, queue);
+  });
+}
+
+Properties Admin::settings_of(const std::string& topic) {
   const Owned<rd_kafka_ConfigResource_t, rd_kafka_ConfigResource_destroy> resource(
       rd_kafka_ConfigResource_new(RD_KAFKA_RESOURCE_TOPIC, topic.c_str()));
   const std::string action = "read the settings of " + topic;
@@ -155,13 +167,43 @@ void Admin::require_kept_until_trimmed(const std::string& topic) {
       *rd_kafka_DescribeConfigs_result_resources(reply.get(), &count);
   client_.check(rd_kafka_ConfigResource_error(described), action);
   const rd_kafka_ConfigEntry_t** entries = rd_kafka_ConfigResource_configs(described, &count);
+  Properties settings;
   for (const rd_kafka_ConfigEntry_t* entry : std::span(entries, count)) {
-    const auto wanted = kept_until_trimmed().find(rd_kafka_ConfigEntry_name(entry));
-    const char* value = rd_kafka_ConfigEntry_value(entry);
-    if (wanted == kept_until_trimmed().end() || value == nullptr || wanted->second == value) continue;
-    throw LogRefusal(fmt::format("the topic {0} has {1}={2}, which would lose state: set {1}={3}", topic,
-                                 wanted->first, value, wanted->second));
+    if (const char* value = rd_kafka_ConfigEntry_value(entry))
+      settings[rd_kafka_ConfigEntry_name(entry)] = value;
   }
+  return settings;
+}
+
+void Admin::require_kept_until_trimmed(const std::string& topic) {
+  for (const auto& [name, value] : settings_of(topic)) {
+    const auto wanted = kept_until_trimmed().find(name);
+    if (wanted == kept_until_trimmed().end() || wanted->second == value) continue;
+    throw LogRefusal(fmt::format("the topic {0} has {1}={2}, which would lose state: set {1}={3}", topic,
+                                 name, value, wanted->second));
+  }
+}
+
+std::size_t Admin::batch_bytes(const std::string& topic) {
+  constexpr std::size_t kLeastBatchBytes = std::size_t{256} << 10;
+  static_assert(kLeastRecordLimit + kBatchOverheadBytes <= kLeastBatchBytes);
+  if (most_batch_bytes_ < kLeastBatchBytes)
+    throw LogRefusal(fmt::format("kafka.properties.message.max.bytes must be at least {}", kLeastBatchBytes));
+  Properties settings;
+  try {
+    settings = settings_of(topic);
+  } catch (const LogRefusal&) {
+    return kLeastBatchBytes;  // The right to write a topic does not bring the right to read its settings.
+  }
+  const auto limit = settings.find("max.message.bytes");
+  const std::size_t bytes = limit == settings.end() ? most_batch_bytes_ : std::stoull(limit->second);
+  if (bytes < kLeastBatchBytes) {
+    throw LogRefusal(
+        fmt::format("the topic {} takes records of at most {} bytes, and Freshet needs {}: raise its "
+                    "max.message.bytes, or the brokers' message.max.bytes",
+                    topic, bytes, kLeastBatchBytes));
+  }
+  return std::min(bytes, most_batch_bytes_);
 }
 
 int Admin::ensure_topic(const std::string& topic, int partitions, Retention retention) {
@@ -179,8 +221,24 @@ int Admin::ensure_topic(const std::string& topic, int partitions, Retention rete
 
 void Admin::check_topic(const std::string& topic, Retention retention) {
   if (partition_count(topic) == 0) return create_topic(topic, 1, retention, true);
-  if (retention == Retention::until_trimmed) require_kept_until_trimmed(topic);
+  batch_bytes(topic);
+  if (retention != Retention::until_trimmed) return;
+  require_kept_until_trimmed(topic);
+  check_trim(topic);
 }
+
+void Admin::check_new_topic(const std::string& name) {
+  ensure_topic(name, 1, Retention::until_trimmed);
+  try {
+    check_topic(name, Retention::until_trimmed);
+  } catch (const LogError&) {
+    delete_topic(name);
+    throw;
+  }
+  delete_topic(name);
+}
+
+void Admin::check_trim(const std::string& topic) { delete_records({{topic, 0}, 0}); }
 
 Extent Admin::extent(const Partition& partition) {
   bool refresh = false;
@@ -194,8 +252,27 @@ Extent Admin::extent(const Partition& partition) {
   });
 }
 
+std::vector<std::int64_t> Admin::ends(const std::vector<Partition>& partitions) {
+  std::vector<Position> newest;
+  newest.reserve(partitions.size());
+  for (const Partition& partition : partitions) newest.push_back({partition, RD_KAFKA_OFFSET_END});
+  const PartitionList list = list_of(newest);
+  client_.check(rd_kafka_offsets_for_times(client_.get(), list.get(), kRequestTimeoutMs / 2),
+                "find the ends of the input's partitions");
+  std::vector<std::int64_t> offsets;
+  for (const auto& entry : std::span(list->elems, partitions.size())) {
+    if (entry.err != RD_KAFKA_RESP_ERR_NO_ERROR)
+      client_.fail(entry.err, fmt::format("find the end of {}/{}", entry.topic, entry.partition));
+    offsets.push_back(entry.offset);
+  }
+  return offsets;
+}
+
 void Admin::trim(const Position& position) {
-  if (extent(position.partition).low >= position.offset) return;
+  if (extent(position.partition).low < position.offset) delete_records(position);
+}
+
+void Admin::delete_records(const Position& position) {
   const Owned<rd_kafka_DeleteRecords_t, rd_kafka_DeleteRecords_destroy> deletion(
       rd_kafka_DeleteRecords_new(list_of({position}).get()));
   const std::string action = "trim " + position.partition.topic;

@@ -4,6 +4,9 @@
 
 namespace freshet::stream::kafka {
 
+/// What a batch of one record takes beside the record's key and value, and more.
+constexpr std::size_t kBatchOverheadBytes = 1000;
+
 /// Asks about and changes topics and groups. Thread-safe; see Log for what each call must do.
 class Admin {
  public:
@@ -14,7 +17,13 @@ class Admin {
   std::string topic_id(const std::string& topic);
   int ensure_topic(const std::string& topic, int partitions, Retention retention);
   void check_topic(const std::string& topic, Retention retention);
+  void check_new_topic(const std::string& name);
+  void check_trim(const std::string& topic);
+  /// The size of the largest batch of records that the topic takes, and that the user's properties allow.
+  /// Throws LogRefusal if that is too small.
+  std::size_t batch_bytes(const std::string& topic);
   Extent extent(const Partition& partition);
+  std::vector<std::int64_t> ends(const std::vector<Partition>& partitions);
   void trim(const Position& position);
   std::vector<Member> members(const std::string& group);
   void report_progress(const std::string& group, const std::vector<Position>& positions);
@@ -31,10 +40,14 @@ class Admin {
   void create_topic(const std::string& topic, int partitions, Retention retention,
                     bool only_validate = false);
   void grow_topic(const std::string& topic, int partitions);
+  void delete_topic(const std::string& topic);
+  void delete_records(const Position& position);
+  Properties settings_of(const std::string& topic);
   void require_kept_until_trimmed(const std::string& topic);
 
   Client client_;
   Queue progress_replies_;
+  std::size_t most_batch_bytes_;
 };
 
 }  // namespace freshet::stream::kafka

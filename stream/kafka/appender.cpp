@@ -33,16 +33,16 @@ class Deliveries {
   std::size_t awaited_ = 0;
 };
 
-Properties appender_defaults() {
-  Properties defaults = producer_defaults();
+Properties appender_defaults(const KafkaSettings& settings) {
+  Properties defaults = producer_defaults(settings);
   defaults.insert({{"linger.ms", "0.2"}, {"message.timeout.ms", "15000"}});
   return defaults;
 }
 
 class Producer {
  public:
-  Producer(const KafkaSettings& settings, const std::atomic<bool>& stopping)
-      : client_(RD_KAFKA_PRODUCER, settings, appender_defaults(), {},
+  Producer(const KafkaSettings& settings, std::size_t batch_bytes, const std::atomic<bool>& stopping)
+      : client_(RD_KAFKA_PRODUCER, settings, appender_defaults(settings), batch_limit(batch_bytes),
                 [](rd_kafka_conf_t* conf) {
                   rd_kafka_conf_set_dr_msg_cb(conf,
                                               [](rd_kafka_t*, const rd_kafka_message_t* message, void*) {
@@ -100,17 +100,17 @@ class Producer {
 Appender make_appender(const KafkaSettings& settings, const std::atomic<bool>& stopping) {
   struct Shared {
     std::mutex mutex;
-    std::shared_ptr<Producer> producer;
+    std::map<std::size_t, std::shared_ptr<Producer>> producers;  // librdkafka has one limit for all topics.
   };
-  return
-      [&, shared = std::make_shared<Shared>()](const std::string& topic, std::span<const Outgoing> records) {
-        std::unique_lock lock(shared->mutex);
-        if (!shared->producer || shared->producer->broken())
-          shared->producer = std::make_shared<Producer>(settings, stopping);
-        const std::shared_ptr<Producer> producer = shared->producer;
-        lock.unlock();
-        return producer->append(topic, records);
-      };
+  return [&, shared = std::make_shared<Shared>()](const std::string& topic, std::span<const Outgoing> records,
+                                                  std::size_t batch_bytes) {
+    std::unique_lock lock(shared->mutex);
+    std::shared_ptr<Producer>& kept = shared->producers[batch_bytes];
+    if (!kept || kept->broken()) kept = std::make_shared<Producer>(settings, batch_bytes, stopping);
+    const std::shared_ptr<Producer> producer = kept;
+    lock.unlock();
+    return producer->append(topic, records);
+  };
 }
 
 }  // namespace freshet::stream::kafka

@@ -85,12 +85,18 @@ std::vector<Partition> partitions_in(const rd_kafka_topic_partition_list_t& list
   return partitions;
 }
 
-const Properties& producer_defaults() {
-  static const Properties defaults{{"enable.idempotence", "true"},
-                                   {"batch.num.messages", "100000"},
-                                   {"queue.buffering.max.messages", "500000"},
-                                   {"queue.buffering.max.kbytes", "65536"}};
-  return defaults;
+Properties producer_defaults(const KafkaSettings& settings) {
+  // A third of the queues' memory: half for the records' bytes, and half for what librdkafka adds to each.
+  constexpr std::size_t kBytesPerMessage = 160;
+  const std::size_t half = settings.queue_bytes / 6;
+  return {{"enable.idempotence", "true"},
+          {"batch.num.messages", "100000"},
+          {"queue.buffering.max.messages", std::to_string(half / kBytesPerMessage)},
+          {"queue.buffering.max.kbytes", std::to_string(std::max<std::size_t>(half >> 10, 2048))}};
+}
+
+Properties batch_limit(std::size_t batch_bytes) {
+  return {{"message.max.bytes", std::to_string(batch_bytes)}};
 }
 
 Client::Client(rd_kafka_type_t type, const KafkaSettings& settings, const Properties& defaults,
@@ -184,7 +190,8 @@ void Client::produce(const std::string& topic_name, std::span<const Outgoing> re
       const bool only_full = failed->err == RD_KAFKA_RESP_ERR__QUEUE_FULL;
       if (!only_full || stopping) fail(failed->err, "write to " + topic_name);
       rest = rest.subspan(taken);
-      std::this_thread::sleep_for(std::chrono::milliseconds(2));
+      // Records that failed hold their room until they have been reported.
+      if (rd_kafka_poll(handle_, 0) == 0) std::this_thread::sleep_for(std::chrono::milliseconds(2));
     }
   }
 }

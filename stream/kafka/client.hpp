@@ -69,7 +69,9 @@ class Client {
   std::string connection_complaint_;
 };
 
-/// What every producer here runs with.
-const Properties& producer_defaults();
+/// What every producer here runs with, unless the user says otherwise.
+Properties producer_defaults(const KafkaSettings& settings);
+/// What keeps a producer's batches within `batch_bytes`.
+Properties batch_limit(std::size_t batch_bytes);
 
 }  // namespace freshet::stream::kafka

@@ -22,17 +22,34 @@ class KafkaLog final : public Log {
   void check_topic(const std::string& topic, Retention retention) override {
     admin_.check_topic(topic, retention);
   }
+  void check_new_topic(const std::string& name) override { admin_.check_new_topic(name); }
+  void check_trim(const std::string& topic) override { admin_.check_trim(topic); }
+  std::size_t record_limit(const std::string& topic) override {
+    return batch_bytes(topic) - kafka::kBatchOverheadBytes;
+  }
+
   Extent extent(const Partition& partition) override { return admin_.extent(partition); }
+  std::vector<std::int64_t> ends(const std::vector<Partition>& partitions) override {
+    return admin_.ends(partitions);
+  }
   void trim(const Position& position) override { admin_.trim(position); }
 
-  std::unique_ptr<Reader> read(const std::vector<Position>& lanes, Wakeup& wakeup) override {
-    return kafka::make_reader(settings_, lanes, wakeup);
+  std::unique_ptr<Reader> read(const std::vector<Position>& positions, Wakeup& wakeup) override {
+    return kafka::make_reader(settings_, positions, wakeup);
   }
-  std::unique_ptr<Writer> fence(const std::string& writer) override {
-    return kafka::make_writer(settings_, writer, stopping_);
+  std::unique_ptr<Writer> fence(const std::string& writer, const std::vector<std::string>& topics) override {
+    forget_limits();  // The last writer may have failed because one was lowered.
+    std::size_t least = kUsualRecordLimit + kafka::kBatchOverheadBytes;
+    for (const std::string& topic : topics) least = std::min(least, batch_bytes(topic));
+    return kafka::make_writer(settings_, writer, least, stopping_);
   }
   std::map<int, std::int64_t> append(const std::string& topic, std::span<const Outgoing> records) override {
-    return append_(topic, records);
+    try {
+      return append_(topic, records, batch_bytes(topic));
+    } catch (const LogError&) {
+      forget_limits();
+      throw;
+    }
   }
 
   std::unique_ptr<Membership> join(const GroupOptions& options, std::function<void()> changed) override {
@@ -46,10 +63,26 @@ class KafkaLog final : public Log {
   void stop_retrying() override { stopping_ = true; }
 
  private:
+  std::size_t batch_bytes(const std::string& topic) {
+    std::unique_lock lock(mutex_);
+    if (const auto known = batch_bytes_.find(topic); known != batch_bytes_.end()) return known->second;
+    lock.unlock();
+    const std::size_t bytes = admin_.batch_bytes(topic);
+    lock.lock();
+    return batch_bytes_[topic] = bytes;
+  }
+
+  void forget_limits() {
+    const std::scoped_lock lock(mutex_);
+    batch_bytes_.clear();
+  }
+
   KafkaSettings settings_;
   std::atomic<bool> stopping_ = false;
   kafka::Admin admin_;
   kafka::Appender append_;
+  std::mutex mutex_;
+  std::map<std::string, std::size_t> batch_bytes_;
 };
 
 }  // namespace

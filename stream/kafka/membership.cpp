@@ -39,6 +39,13 @@ class KafkaMembership final : public Membership {
     if (round == assignment_.round && assignment_.current) ask_again();
   }
 
+  void subscribe(std::vector<std::string> topics) override {
+    const std::scoped_lock lock(mutex_);
+    options_.topics = std::move(topics);
+    ask_again();
+    rd_kafka_queue_yield(queue_.get());
+  }
+
  private:
   using Clock = std::chrono::steady_clock;
   static constexpr int kPollMs = 100;
@@ -55,16 +62,16 @@ class KafkaMembership final : public Membership {
 
   void run(const std::stop_token& stop) {
     rd_kafka_poll_set_consumer(client_.get());
-    std::vector<Position> topics;
-    topics.reserve(options_.topics.size());
-    for (const std::string& topic : options_.topics) topics.push_back({{topic, RD_KAFKA_PARTITION_UA}});
     while (!stop.stop_requested()) {
       std::unique_lock lock(mutex_);
       if (was_frozen()) ask_again();
       polled_at_ = Clock::now();
-      const bool subscribe = std::exchange(subscribe_, false);
+      std::vector<Position> topics;
+      if (std::exchange(subscribe_, false)) {
+        for (const std::string& topic : options_.topics) topics.push_back({{topic, RD_KAFKA_PARTITION_UA}});
+      }
       lock.unlock();
-      if (subscribe) rd_kafka_subscribe(client_.get(), list_of(topics).get());
+      if (!topics.empty()) rd_kafka_subscribe(client_.get(), list_of(topics).get());
       serve_event();
     }
     const ErrorPointer failed(rd_kafka_consumer_close_queue(client_.get(), queue_.get()));

@@ -133,18 +133,14 @@ def test_settings_that_the_state_cannot_take_are_refused_until_a_rebuild(new_dae
     assert daemon.stats("ratings")["method"] == "temporal"
 
 
-def test_an_erased_user_stays_erased(daemon):
-    for model in ("ratings", "plays"):
-        daemon.post(model, made(model, 1000))
-    assert daemon.get("plays/next?user=u1")["source"] == "personal"
-    daemon.call("DELETE", "/v1/users/u1")
-    daemon.kill()
-    daemon.start()
-    assert (
-        daemon.get("plays/next?user=u1")["source"]
-        == daemon.get("ratings/recommend?user=u1")["source"]
-        == "popular"
-    )
+def test_another_spelling_of_a_setting_needs_no_rebuild(new_daemon):
+    daemon = new_daemon()
+    for posts, step in enumerate(["1m", "60s", "60000ms"], 1):
+        daemon.settings["models"] = {"traffic": {"step": step, "aggregate": "count"}}
+        daemon.start()
+        daemon.post("traffic", {"series": "web"})
+        assert daemon.stats("traffic")["events"] == posts
+        daemon.stop()
 
 
 def test_a_counted_series_that_falls_silent_publishes_its_zeros(new_daemon):

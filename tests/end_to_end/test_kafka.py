@@ -1,13 +1,15 @@
 """One daemon on a real broker."""
 
 import json
+import signal
 import time
 
 import pytest
 from confluent_kafka import ConsumerGroupTopicPartitions, TopicPartition
-from confluent_kafka.admin import NewPartitions
+from confluent_kafka.admin import AlterConfigOpType, ConfigEntry, ConfigResource, NewPartitions, ResourceType
 
 from events import MAKERS, made, settle
+from harness.broker import Kafka
 from harness.system import ROOT, until
 
 CASES = ROOT / "tests/daemon/input/cases"
@@ -174,6 +176,106 @@ def test_lost_input_stops_that_model_until_it_is_resumed(kafka, new_daemon, name
     assert (daemon.stats("ratings")["events"], daemon.stats("ratings")["status"]) == (300, "learning")
 
 
+@pytest.mark.parametrize("deleted", ["input", "inbox"])
+def test_deleting_a_topic_stops_the_model_and_hangs_nothing(kafka, new_daemon, name, deleted):
+    """Several times over, since it depends on what the client has queued."""
+    kafka.create(name)
+    daemon = new_daemon(kafka)
+    daemon.start()
+    for turn in range(3):
+        kafka.send(name, made("ratings", 100, 100 * turn))
+        settle(daemon, "ratings", 100 * (turn + 1))
+        topic = name if deleted == "input" else f"{name}.ratings.inbox"
+        kafka.admin.delete_topics([topic])[topic].result()
+        until(lambda: "was deleted" in daemon.stats("ratings").get("problem", ""), 40)
+        assert daemon.metric("freshet_shard_stopped") == 1
+        if deleted == "input":
+            kafka.create(name)
+        until(lambda: daemon.command("resume", "ratings", "start").returncode == 0, 40)
+        until(lambda: daemon.stats("ratings")["status"] == "learning", 20)
+    assert daemon.post("ratings", made("ratings", 1, 300))["accepted"] == 1
+    assert daemon.stats("ratings")["events"] == 301
+    daemon.process.terminate()
+    assert daemon.process.wait(15) == 0
+
+
+@pytest.mark.parametrize("way", ["while frozen", "in a burst", "in one transaction"])
+def test_a_backlog_that_forms_while_it_runs_is_learned_in_order(kafka, new_daemon, name, way):
+    hits, partitions = 300_000, 6
+    kafka.create(name, partitions)
+    daemon = new_daemon(
+        kafka, models={"hits": {"kind": "traffic", "topics": name, "step": "1m", "aggregate": "count"}}
+    )
+    daemon.start()
+    until(lambda: daemon.metric("freshet_shard_owner") == 1)
+    time.sleep(1)  # For every partition to be found empty.
+    producer = kafka.producer(**({"transactional.id": name} if way == "in one transaction" else {}))
+    if way == "in one transaction":
+        producer.init_transactions()
+        producer.begin_transaction()
+    if way == "while frozen":
+        daemon.process.send_signal(signal.SIGSTOP)
+    start = int(1000 * time.time()) - 100 * hits
+    for hit in range(hits):
+        producer.produce(name, f'{{"series":"web","ts":{start + 100 * hit}}}', partition=hit % partitions)
+        if hit % 50_000 == 0:
+            producer.flush()
+    producer.commit_transaction() if way == "in one transaction" else producer.flush()
+    daemon.process.send_signal(signal.SIGCONT)
+    stats = until(lambda: (stats := daemon.stats("hits"))["events"] + stats["rejected"] == hits and stats)
+    assert stats["rejected"] == 0
+
+
+@pytest.mark.parametrize("replicate", [True, False])
+def test_two_deployments_of_one_name_do_not_merge(kafka, new_daemon, name, replicate):
+    kafka.create(name)
+    first = new_daemon(kafka)
+    first.start()
+    first.post("ratings", made("ratings", 100))
+    second = new_daemon(kafka, models={"ratings": {"topics": f"{name}-other"}}, replicate=replicate)
+    second.launch()
+    assert second.process.wait(30) == 2
+    assert "--change-topics" in second.log.read_text()
+    first.stop()
+    second.start("--change-topics")
+    until(lambda: second.stats("ratings").get("missing_topics") == [f"{name}-other"])
+    assert second.stats("ratings")["events"] == 100
+
+
+def test_a_broker_that_takes_only_small_records(new_broker, new_daemon, name):
+    broker = new_broker(options=["message.max.bytes=262144"])
+    broker.start()
+    kafka = Kafka(broker.address)
+    kafka.create(name)
+    events = [{**event, "user": f"u{number}"} for number, event in enumerate(made("ratings", 60_000))]
+    kafka.send(name, [*events, {"junk": "\\" * 100_000}], **{"batch.size": 250_000})
+    daemon = new_daemon(kafka)
+    assert daemon.command("check").returncode == 0
+    daemon.start()
+    daemon.await_events("ratings", len(events), 30)
+    assert daemon.post("ratings", events[:20_000])["accepted"] == 20_000
+    daemon.call("POST", "ratings/snapshots")
+    assert daemon.metric("freshet_shard_recoveries_total") == 0
+    daemon.kill(lose_disk=True)
+    daemon.start()
+    assert daemon.stats("ratings")["events"] == len(kafka.read(f"{name}.ratings.predictions")) == 80_000
+    assert kafka.read(f"{name}.ratings.rejected")[0]["truncated"]
+    daemon.stop()
+
+    def lower_limit(kind, resource_name, setting):
+        entry = ConfigEntry(setting, "100000", incremental_operation=AlterConfigOpType.SET)
+        resource = ConfigResource(kind, resource_name, incremental_configs=[entry])
+        kafka.admin.incremental_alter_configs([resource])[resource].result()
+
+    lower_limit(ResourceType.TOPIC, f"{name}.ratings.journal", "max.message.bytes")
+    until(lambda: "journal takes records of at most 100000 bytes" in daemon.command("check").stdout)
+    refused = daemon.command("serve")
+    assert refused.returncode == 1
+    assert "max.message.bytes" in refused.stderr
+    lower_limit(ResourceType.BROKER, "1", "message.max.bytes")
+    until(lambda: "at most 100000 bytes" in daemon.command("check", "--set", f"name={name}-new").stdout)
+
+
 def test_a_replayed_state_is_imported_once_the_user_says_where_to_read(kafka, new_daemon, name, tmp_path):
     kafka.create(name)
     kafka.send(name, made("ratings", 100))
@@ -209,4 +311,4 @@ def test_produce_and_check(kafka, new_daemon, name, tmp_path):
         b'{"user":"7","item":"31","rating":4.5,"ts":1700000000000}',
     )
     assert daemon.command("check").returncode == 0
-    assert kafka.partitions(f"{name}.ratings.journal") == []
+    until(lambda: not [topic for topic in kafka.admin.list_topics().topics if topic.startswith(f"{name}.")])

@@ -1,6 +1,7 @@
 """A real broker with TLS, SASL/SCRAM and access lists."""
 
 import subprocess
+import time
 
 from confluent_kafka.admin import (
     AclBinding,
@@ -12,7 +13,7 @@ from confluent_kafka.admin import (
 
 from events import made, settle
 from harness.broker import Kafka
-from harness.system import free_port
+from harness.system import free_port, until
 
 PASSWORD = "correct-horse-battery"
 
@@ -129,3 +130,40 @@ def test_tls_scram_and_rights(new_broker, new_daemon, name, tmp_path):
     files = [daemon.log, *daemon.data.iterdir(), *(broker.folder / "data").glob(f"{name}.*/*.log")]
     assert not any(PASSWORD.encode() in content for content in shown + [file.read_bytes() for file in files])
     assert " error: " not in daemon.log.read_text()
+
+
+def test_without_the_right_to_delete_records_nothing_pretends_to_erase(new_broker, new_daemon, name):
+    broker = new_broker(
+        options=[
+            "authorizer.class.name=org.apache.kafka.metadata.authorizer.StandardAuthorizer",
+            "allow.everyone.if.no.acl.found=true",
+        ]
+    )
+    broker.start()
+    kafka = Kafka(broker.address)
+    kafka.create(name)
+
+    def rule(operation, permission):
+        return AclBinding(
+            ResourceType.TOPIC, name + ".", ResourcePatternType.PREFIXED, "User:*", "*", operation, permission
+        )
+
+    rules = [
+        rule(AclOperation.ALL, AclPermissionType.ALLOW),
+        rule(AclOperation.DELETE, AclPermissionType.DENY),
+    ]
+    for made_rule in kafka.admin.create_acls(rules).values():
+        made_rule.result()
+    daemon = new_daemon(kafka, snapshots={"erase_within": "2s", "interval": "500ms"})
+    assert "cannot trim" in daemon.command("check").stdout
+    daemon.start()
+    assert "cannot trim" in daemon.command("check").stdout
+    daemon.post("ratings", made("ratings", 100))
+    refused = daemon.request("DELETE", "/v1/users/u1")
+    assert refused.status == 409
+    assert "the id stays" in refused.json["detail"]
+    until(lambda: daemon.metric("freshet_snapshot_failures_total") >= 3)
+    chunks = kafka.size(f"{name}.ratings.snapshots")
+    daemon.post("ratings", made("ratings", 100, 100))
+    time.sleep(3)
+    assert kafka.size(f"{name}.ratings.snapshots") == chunks

@@ -11,19 +11,26 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
       return true;
     } catch (const DamagedState&) {
       return false;
+    } catch (const NewerState&) {
+      return false;
     }
   };
   survives([&] { journal::decode(bytes); });
-  engine::Catalog catalog;
-  survives([&] { load_from_string(catalog, bytes); });
+  engine::Manifests manifests;
+  survives([&] { load_from_string(manifests, bytes); });
+
+  survives([&] {
+    journal::BatchWriter migrated;
+    journal::read_batch({journal::Type::batch, {1, 1}, 1, 1, bytes}, migrated);
+  });
 
   // What can be read as a batch can be written, and read again.
-  const std::string stored = journal::encode({journal::Type::batch, 1, 1, bytes});
+  const std::string stored = journal::encode({journal::Type::batch, {}, 1, 1, bytes});
   journal::BatchWriter first;
   if (!survives([&] { journal::read_batch(journal::decode(stored), first); })) return 0;
   journal::BatchWriter second;
   for (const std::string_view body : first.bodies())
-    journal::read_batch({journal::Type::batch, 1, 1, body}, second);
+    journal::read_batch({journal::Type::batch, {}, 1, 1, body}, second);
   if (first.bodies() != second.bodies()) __builtin_trap();
   return 0;
 }

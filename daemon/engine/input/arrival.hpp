@@ -1,21 +1,45 @@
 #pragma once
 
+#include <fmt/format.h>
+
 #include <array>
 #include <memory_resource>
 
+#include "online_models/core/hash.hpp"
 #include "stream/input/reading.hpp"
-#include "stream/record.hpp"
+#include "stream/log.hpp"
 
 namespace freshet::engine {
 
+/// Tells a partition from all others, those of an earlier topic of its name too.
+inline std::uint64_t partition_identity(std::string_view topic_id, const stream::Partition& partition) {
+  return hash_bytes(fmt::format("{}/{}/{}", topic_id, partition.topic, partition.number));
+}
+
 /// A partition or a file.
 struct Source {
-  std::string prefix;  ///< Of its events' ids, escaped for JSON: "topic/partition/".
-  bool inbox = false;
+  enum class Role {
+    events,     ///< Of a file, or of a topic whose partitions are shared out among the shards.
+    inbox,      ///< The shard's own posted events and commands.
+    broadcast,  ///< Commands that every shard reads.
+  };
+
+  Source() = default;
+  Source(Role its_role, stream::Partition which, std::string_view topic_id)
+      : role(its_role),
+        partition(std::move(which)),
+        prefix(fmt::format("{}/{}/", partition.topic, partition.number)),
+        hash(hash_bytes(prefix)),
+        identity(partition_identity(topic_id, partition)) {}
+
+  Role role = Role::events;
+  stream::Partition partition;
+  std::string prefix;      ///< Of its events' ids, escaped for JSON.
   std::uint64_t hash = 0;  ///< Of the prefix.
+  std::uint64_t identity = 0;
 };
 
-/// A decoded record on its way to the model.
+/// A decoded record, or one of its several events, on its way to the model.
 struct Arrival {
   stream::Reading reading;
   const Source* source = nullptr;
@@ -23,7 +47,8 @@ struct Arrival {
   std::int64_t record_ms = stream::kNoTimestamp;
   std::int64_t merge_ms = 0;  ///< Its place among the arrivals of other partitions.
   std::string_view original;
-  bool is_order = false;  ///< Then `original` is the order, and `reading` is unused.
+  std::uint32_t part = 0;   ///< Its place among its record's events.
+  bool is_command = false;  ///< Then `original` is the command, and `reading` is unused.
 };
 
 /// A run of arrivals that owns their readings' text, so that it can be looked ahead in.
@@ -36,6 +61,7 @@ class ArrivalBuffer {
     arrival.reading = reading;
     arrival.reading.key = keep(reading.key);
     arrival.reading.item = keep(reading.item);
+    arrival.reading.extras = keep(reading.extras);
     arrival.reading.event_id = keep(reading.event_id);
     arrival.reading.reason = keep(reading.reason);
     return arrival;
@@ -49,6 +75,7 @@ class ArrivalBuffer {
 
   [[nodiscard]] std::span<const Arrival> arrivals() const { return arrivals_; }
 
+  void reserve(std::size_t arrivals) { arrivals_.reserve(arrivals); }
   void clear() {
     arrivals_.clear();
     text_.release();

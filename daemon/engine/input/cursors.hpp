@@ -1,25 +1,53 @@
 #pragma once
 
-#include "daemon/engine/roles/shard_context.hpp"
+#include "daemon/engine/learning/progress.hpp"
+#include "daemon/engine/options.hpp"
+#include "daemon/engine/shard_id.hpp"
+#include "daemon/engine/spec/model_spec.hpp"
 
-/// Where a shard reads its input topics, and whether it still can.
 namespace freshet::engine {
 
-struct TopicFacts {
+struct TopicMetadata {
   int partitions = 0;  ///< 0 if it is missing.
   std::string id;
 
-  bool operator==(const TopicFacts&) const = default;
+  bool operator==(const TopicMetadata&) const = default;
 };
-using Survey = std::map<std::string, TopicFacts>;
+using MetadataByTopic = std::map<std::string, TopicMetadata>;
 
-Survey survey_topics(const ShardContext& context, const ModelSpec& spec);
+/// Finds where a shard is to read its inputs, and whether it still can. Throws LogError.
+class CursorPlacement {
+ public:
+  /// `shards` is the number that the state is made for, which is less than the shard's count before a split.
+  CursorPlacement(stream::Log& log, const Options& options, const ShardId& shard, const ModelSpec& spec,
+                  int shards);
 
-/// Gives a cursor to each of the shard's partitions that has none, and drops those of topics no longer read.
-/// A topic never read before is begun at `from`. Throws Halt if going on would skip or repeat input.
-void place_cursors(const ShardContext& context, const Survey& survey, ReadFrom from, Progress& progress);
+  /// Of the model's input topics, its inbox and the topics that every shard reads.
+  [[nodiscard]] MetadataByTopic look_up() const;
 
-/// After lost input: moves each cursor that no longer fits to the start or the end of its partition.
-void mend_cursors(const ShardContext& context, ReadFrom from, Progress& progress);
+  /// Places the cursors of the topics that Freshet writes, and makes those that are missing. Returns whether
+  /// the inbox is a new one.
+  bool place_own(MetadataByTopic& metadata, Cursors& cursors) const;
+  /// Gives a cursor to each of the shard's input partitions that has none. A topic never read before is begun
+  /// at `from`. Throws Halt, having changed nothing, if going on would skip or repeat input.
+  void place_topics(const MetadataByTopic& metadata, ReadFrom from, Cursors& cursors) const;
+  /// After lost input: moves each cursor that no longer fits to the start or the end of its partition.
+  void mend(ReadFrom from, Cursors& cursors) const;
+
+  [[nodiscard]] const std::vector<std::string>& input_topics() const { return input_topics_; }
+
+ private:
+  [[nodiscard]] TopicMetadata look_up(const std::string& topic) const;
+  bool place_inbox(const std::string& id, Cursors& cursors) const;
+  void place_topic(const std::string& topic, const TopicMetadata& metadata, ReadFrom from,
+                   std::map<std::string, TopicCursors>& topics) const;
+  [[noreturn]] void halt_for_loss(const std::string& what) const;
+
+  stream::Log& log_;
+  const ShardId& shard_;
+  int shards_;
+  std::vector<std::string> input_topics_;
+  std::vector<std::string> broadcast_topics_;
+};
 
 }  // namespace freshet::engine

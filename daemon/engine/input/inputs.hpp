@@ -1,57 +1,63 @@
 #pragma once
 
-#include "daemon/engine/input/arrival.hpp"
 #include "daemon/engine/input/cursors.hpp"
-#include "stream/input/decoder.hpp"
+#include "daemon/engine/input/merger.hpp"
 
 namespace freshet::engine {
 
-/// Merges a shard's inbox and its partitions of the input topics by event time, and keeps the state's
-/// cursors. If input was lost, it says so in the shard's status and reads the inbox alone.
+/// Turns a shard's inputs into batches: its partitions of the input topics, its inbox, and the topics that
+/// every shard reads. It knows nothing of the state but the cursors that it starts from. For one thread.
 class Inputs {
  public:
-  struct Run {
-    std::span<const Arrival> arrivals;  ///< An order comes alone. Valid until the next call.
-    bool caught_up = false;             ///< Nothing more is waiting anywhere.
-    bool moved = false;                 ///< A cursor changed, even if nothing arrived.
+  struct Plan {
+    SpecPointer spec;
+    int shards;  ///< As for CursorPlacement.
+    Cursors cursors;
+    bool with_topics = true;  ///< False to leave the input topics unread.
+    std::unique_ptr<RecordDecoder> topic_decoder = make_topic_decoder(*spec);
   };
 
-  /// `with_topics` is false to read only the inbox.
-  Inputs(ShardContext& context, bool with_topics);
-  ~Inputs();
+  /// The references must outlive it.
+  Inputs(stream::Log& log, const Options& options, const ShardId& shard, stream::Wakeup& wakeup, Plan plan);
 
-  /// At most `limit` arrivals, with the cursors already moved past them. It never waits for records.
-  Run next(std::size_t limit, std::int64_t now_ms);
+  /// About `limit` arrivals at most. It never waits for records, and a failure of the log is a `problem`.
+  Batch next(std::size_t limit, std::int64_t now_ms);
+  /// Whether the input topics are being read and have nothing more, so that their silence up to `now_ms` is
+  /// real.
+  bool silent(std::int64_t now_ms);
 
-  [[nodiscard]] std::int64_t lag() const;
-  /// The input topics are being read, so silence on them is real.
-  [[nodiscard]] bool listening() const { return reader_ && with_topics_ && problem_.empty(); }
+  /// Why the input topics are not being read, if they are not.
+  [[nodiscard]] const std::string& problem() const { return problem_.empty() ? stall_ : problem_; }
+  [[nodiscard]] const std::vector<std::string>& missing_topics() const { return missing_topics_; }
   [[nodiscard]] std::vector<stream::Position> topic_positions() const;
 
  private:
-  struct Lane;
-
-  /// Returns whether a cursor changed.
-  bool place();
+  void place(Batch& batch);
   void open();
-  void close(std::string problem, std::int64_t retry_at_ms);
-  void watch_topics(std::int64_t now_ms);
-  bool refill(std::size_t number, std::int64_t now_ms);
-  void decode(Lane& lane, const stream::Record& record, std::int64_t now_ms);
-  void merge(std::size_t limit);
+  void close(std::int64_t reopen_at_ms);
+  void fail(const stream::LogError& error, std::int64_t now_ms);
+  void refill(std::int64_t now_ms);
+  void watch_for_stall(const Batch& batch, std::int64_t now_ms);
 
-  ShardContext& context_;
-  bool with_topics_;
-  stream::Decoder topic_decoder_;
-  stream::Decoder inbox_decoder_;
+  stream::Log& log_;
+  const Options& options_;
+  const ShardId& shard_;
+  stream::Wakeup& wakeup_;
+  Plan plan_;  // Its cursors are those at which the queues were opened.
+  CursorPlacement placement_;
+  std::unique_ptr<RecordDecoder> inbox_decoder_;
+
   std::unique_ptr<stream::Reader> reader_;
-  std::vector<std::unique_ptr<Lane>> lanes_;  // The inbox is first.
-  std::vector<Arrival> merged_;
-  Survey survey_;
+  std::vector<PartitionQueue> queues_;
+  std::optional<Merger> merger_;
+
+  MetadataByTopic metadata_;
+  std::vector<std::string> missing_topics_;
   std::string problem_;
+  std::string stall_;
   std::int64_t next_open_ms_ = 0;
-  std::int64_t surveyed_ms_ = 0;
-  std::int64_t watch_ms_ = 0;
+  std::int64_t looked_up_ms_ = 0;
+  std::int64_t flowed_ms_ = 0;
 };
 
 }  // namespace freshet::engine

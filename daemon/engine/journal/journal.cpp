@@ -2,157 +2,154 @@
 
 #include <cstring>
 
+#include "common/event_codec.hpp"
+#include "daemon/engine/migrations/format_1.hpp"
+#include "stream/log.hpp"
+
 namespace freshet::engine::journal {
 namespace {
 
-constexpr std::uint8_t kVersion = 1;
-/// With the largest command on top, a record stays under Kafka's usual limit of 1 MB.
-constexpr std::size_t kFullBodyBytes = std::size_t{256} << 10;
-
-enum class Entry : std::uint8_t { event = 1, event_with_id, advance, erase, command, settings, progress };
-
-/// A text after its length.
-template <class Length>
-struct Sized {
-  std::string_view text;
-};
-using Id = Sized<std::uint16_t>;
-using Text = Sized<std::uint32_t>;
+constexpr std::size_t kFullBodyBytes = stream::kLeastRecordLimit - kRecordOverheadBytes;
 
 template <class T>
 std::size_t encoded_size(const T&) {
   return sizeof(T);
 }
-template <class Length>
-std::size_t encoded_size(const Sized<Length>& field) {
-  return sizeof(Length) + field.text.size();
-}
+std::size_t encoded_size(std::string_view text) { return sizeof(std::uint32_t) + text.size(); }
+std::size_t encoded_size(const Event& event) { return event_codec::encoded_size(event); }
 
 template <class T>
 void put(char*& out, const T& value) {
+  static_assert(std::has_unique_object_representations_v<T>);
   std::memcpy(out, &value, sizeof value);
   out += sizeof value;
 }
-template <class Length>
-void put(char*& out, const Sized<Length>& field) {
-  put(out, static_cast<Length>(field.text.size()));
-  out += field.text.copy(out, field.text.size());
+void put(char*& out, std::string_view text) {
+  put(out, static_cast<std::uint32_t>(text.size()));
+  out += text.copy(out, text.size());
+}
+void put(char*& out, const Event& event) { out = event_codec::encode(event, out); }
+
+Erasure take_erasure(FieldReader& fields) {
+  Erasure erasure{fields.take<std::uint64_t>(), fields.take<std::int64_t>(), fields.take<std::int64_t>()};
+  for (FieldReader ends(fields.take_text()); !ends.rest.empty();)
+    erasure.ends.push_back(ends.take<PartitionEnd>());
+  return erasure;
 }
 
-class FieldReader {
- public:
-  explicit FieldReader(std::string_view bytes) : rest_(bytes) {}
-
-  [[nodiscard]] std::string_view rest() const { return rest_; }
-
-  template <class T>
-  T take() {
-    T value{};
-    take_bytes(sizeof value).copy(reinterpret_cast<char*>(&value), sizeof value);
-    return value;
+void read_entry(Entry entry, FieldReader& fields, std::int64_t time_ms, Changes& changes) {
+  switch (entry) {
+    case Entry::event:
+    case Entry::event_with_id: {
+      Event event;
+      if (!event_codec::decode(fields.rest, event)) FieldReader::cut_short();
+      event.now_ms = time_ms;
+      return changes.learn(event, entry == Entry::event ? 0 : fields.take<std::uint64_t>());
+    }
+    case Entry::advance:
+      return changes.advance();
+    case Entry::erase:
+      return changes.erase(take_erasure(fields));
+    case Entry::command:
+      return changes.command(fields.take_text());
+    case Entry::settings:
+      return changes.settings(fields.take_text());
+    case Entry::progress: {
+      Progress progress;
+      load_from_string(progress, fields.take_text());
+      return changes.progress(std::move(progress));
+    }
+    case Entry::limit_memory:
+      return changes.limit_memory(fields.take<std::uint64_t>());
+    case Entry::leave_inbox:
+      return changes.leave_inbox();
+    case Entry::digest: {
+      const auto digest = fields.take<Digest>();
+      Archive::require(digest.slice < digest.slices, "a digest is of no slice");
+      return changes.digest(digest);
+    }
   }
-  std::string_view take_id() { return take_bytes(take<std::uint16_t>()); }
-  std::string_view take_text() { return take_bytes(take<std::uint32_t>()); }
-
- private:
-  std::string_view take_bytes(std::size_t size) {
-    if (size > rest_.size()) throw DamagedState("a journal record is cut short");
-    const std::string_view taken = rest_.substr(0, size);
-    rest_.remove_prefix(size);
-    return taken;
-  }
-
-  std::string_view rest_;
-};
+  throw DamagedState("a journal record holds an unknown entry");
+}
 
 }  // namespace
 
 std::string encode(const Record& record) {
-  constexpr std::size_t kChecksumAt = sizeof kVersion;
-  constexpr std::size_t kContentAt = kChecksumAt + sizeof(std::uint64_t);
-  std::string bytes(kContentAt + sizeof record.type + sizeof record.sequence + sizeof record.time_ms, '\0');
+  constexpr std::size_t kContentAt = sizeof(std::uint8_t) + sizeof(std::uint64_t);
+  std::string bytes(kContentAt + sizeof record.type + sizeof record.sequence + sizeof record.time_ms +
+                        sizeof record.version.revision,
+                    '\0');
   char* out = bytes.data() + kContentAt;
   put(out, record.type);
   put(out, record.sequence);
   put(out, record.time_ms);
+  put(out, record.version.revision);
   bytes += record.body;
   out = bytes.data();
-  put(out, kVersion);
+  put(out, static_cast<std::uint8_t>(record.version.format));
   put(out, hash_bytes(std::string_view(bytes).substr(kContentAt)));
   return bytes;
 }
 
 Record decode(std::string_view bytes) {
-  FieldReader reader(bytes);
-  if (const auto version = reader.take<std::uint8_t>(); version != kVersion) {
-    throw DamagedState(
-        fmt::format("a journal record has version {}; this release reads {}", version, kVersion));
-  }
-  const auto checksum = reader.take<std::uint64_t>();
-  if (checksum != hash_bytes(reader.rest())) throw DamagedState("a journal record's checksum does not match");
-  const Record record{reader.take<Type>(), reader.take<std::uint64_t>(), reader.take<std::int64_t>(),
-                      reader.rest()};
-  Archive::require(record.type >= Type::takeover && record.type <= Type::restart,
+  FieldReader fields(bytes);
+  const std::uint32_t format = fields.take<std::uint8_t>();
+  const auto checksum = fields.take<std::uint64_t>();
+  if (checksum != hash_bytes(fields.rest)) throw DamagedState("a journal record's checksum does not match");
+  if (format > kFormat)
+    throw NewerState(
+        fmt::format("its journal has format {}, and this build reads up to {}", format, kFormat));
+  Record record{fields.take<Type>(),
+                migrations::format_1::kVersion,
+                fields.take<std::uint64_t>(),
+                fields.take<std::int64_t>(),
+                {}};
+  if (format != record.version.format) record.version = {format, fields.take<std::uint32_t>()};
+  record.body = fields.rest;
+  Archive::require(format > 0 && record.type >= Type::takeover && record.type <= Type::restart,
                    "a journal record of unknown type");
   return record;
 }
 
 void read_batch(const Record& batch, Changes& changes) {
-  FieldReader reader(batch.body);
-  while (!reader.rest().empty()) {
-    switch (const auto entry = reader.take<Entry>()) {
-      case Entry::event:
-      case Entry::event_with_id: {
-        const Event event{reader.take_id(), reader.take_id(), reader.take<double>(),
-                          reader.take<std::int64_t>(), batch.time_ms};
-        changes.learn(event, entry == Entry::event ? 0 : reader.take<std::uint64_t>());
-        break;
-      }
-      case Entry::advance:
-        changes.advance();
-        break;
-      case Entry::erase: {
-        const std::string_view key = reader.take_id();
-        changes.erase(key, reader.take<Erasure>());
-        break;
-      }
-      case Entry::command:
-        changes.command(reader.take_text());
-        break;
-      case Entry::settings:
-        changes.settings(reader.take_text());
-        break;
-      case Entry::progress: {
-        Progress progress;
-        load_from_string(progress, reader.take_text());
-        changes.progress(std::move(progress));
-        break;
-      }
-      default:
-        throw DamagedState("a journal record holds an unknown entry");
-    }
+  const bool first_format = batch.version.format == migrations::format_1::kVersion.format;
+  for (FieldReader fields(batch.body); !fields.rest.empty();) {
+    const auto entry = fields.take<Entry>();
+    if (!first_format || !migrations::format_1::read_entry(entry, fields, changes))
+      read_entry(entry, fields, batch.time_ms, changes);
   }
 }
 
 template <class... Fields>
 void BatchWriter::entry(const Fields&... fields) {
   const std::size_t start = bytes_.size();
-  if (start - body_starts_.back() >= kFullBodyBytes) body_starts_.push_back(start);
-  bytes_.resize(start + (encoded_size(fields) + ...));
+  const std::size_t end = start + (encoded_size(fields) + ...);
+  if (end - body_starts_.back() > kFullBodyBytes && start > body_starts_.back())
+    body_starts_.push_back(start);
+  bytes_.resize(end);
   char* out = bytes_.data() + start;
   (put(out, fields), ...);
 }
 
 void BatchWriter::learn(const Event& event, std::uint64_t id_hash) {
-  if (id_hash == 0) return entry(Entry::event, Id{event.key}, Id{event.item}, event.value, event.ts_ms);
-  entry(Entry::event_with_id, Id{event.key}, Id{event.item}, event.value, event.ts_ms, id_hash);
+  id_hash == 0 ? entry(Entry::event, event) : entry(Entry::event_with_id, event, id_hash);
+}
+
+void BatchWriter::erase(const Erasure& erasure) {
+  entry(Entry::erase, erasure.key_hash, erasure.time_ms, erasure.inbox_end,
+        std::string_view(reinterpret_cast<const char*>(erasure.ends.data()),
+                         erasure.ends.size() * sizeof(PartitionEnd)));
 }
 
 void BatchWriter::advance() { entry(Entry::advance); }
-void BatchWriter::erase(std::string_view key, Erasure erasure) { entry(Entry::erase, Id{key}, erasure); }
-void BatchWriter::command(std::string_view json) { entry(Entry::command, Text{json}); }
-void BatchWriter::settings(std::string_view block) { entry(Entry::settings, Text{block}); }
-void BatchWriter::progress(Progress progress) { entry(Entry::progress, Text{save_to_string(progress)}); }
+void BatchWriter::command(std::string_view json) { entry(Entry::command, json); }
+void BatchWriter::settings(std::string_view stored) { entry(Entry::settings, stored); }
+void BatchWriter::limit_memory(std::uint64_t bytes) { entry(Entry::limit_memory, bytes); }
+void BatchWriter::leave_inbox() { entry(Entry::leave_inbox); }
+void BatchWriter::progress(Progress progress) {
+  entry(Entry::progress, std::string_view(save_to_string(progress)));
+}
+void BatchWriter::digest(const Digest& digest) { entry(Entry::digest, digest); }
 
 std::vector<std::string_view> BatchWriter::bodies() const {
   std::vector<std::string_view> bodies;

@@ -18,24 +18,28 @@ void write_journal(stream::Writer& writer, const stream::Partition& journal, con
   writer.write(journal.topic, {{{journal.number, "", bytes}}});
 }
 
-Transaction::Transaction(ShardContext& context, stream::Writer& writer)
-    : context_(context),
+Transaction::Transaction(stream::Log& log, stream::Writer& writer, const ShardId& shard, GuardedState& state,
+                         const Clock& clock, Observer* observer)
+    : log_(log),
       writer_(writer),
-      learner_(*context.state, {.predictions = true, .journal = true}),
-      prediction_partitions_(context.log.partition_count(context.topics.predictions)),
-      rejection_partitions_(context.log.partition_count(context.topics.rejected)),
-      committed_counts_(context.state->progress.counts) {
-  // Someone may have deleted one to clear it.
-  if (prediction_partitions_ == 0)
-    prediction_partitions_ =
-        context.log.ensure_topic(context.topics.predictions, 0, stream::Retention::log_default);
-  if (rejection_partitions_ == 0)
-    rejection_partitions_ =
-        context.log.ensure_topic(context.topics.rejected, 0, stream::Retention::log_default);
+      shard_(shard),
+      state_(state),
+      clock_(clock),
+      observer_(observer),
+      learner_(
+          state,
+          {.predictions = true, .journal = true, .rejection_bytes = log.record_limit(shard.topics.rejected)}),
+      prediction_partitions_(log.partition_count(shard.topics.predictions)),
+      rejection_partitions_(log.partition_count(shard.topics.rejected)),
+      committed_counts_(state->progress.counts),
+      inbox_done_(state->progress.cursors.inbox_next) {
+  if (prediction_partitions_ == 0 || rejection_partitions_ == 0)
+    throw stream::LogError(
+        fmt::format("{} or {} was deleted", shard.topics.predictions, shard.topics.rejected));
 }
 
-Learner& Transaction::learner() {
-  if (!std::exchange(open_, true)) learner_.set_time(context_.options.clock());
+Learner& Transaction::learner(std::int64_t now_ms) {
+  if (!std::exchange(open_, true)) learner_.set_time(now_ms);
   return learner_;
 }
 
@@ -62,49 +66,49 @@ void Transaction::send(const Outbox& outbox, const std::string& topic, int parti
 
 void Transaction::send_early() {
   if (learner_.predictions().bytes() < kEarlySendBytes) return;
-  send(learner_.predictions(), context_.topics.predictions, prediction_partitions_);
+  send(learner_.predictions(), shard_.topics.predictions, prediction_partitions_);
   learner_.predictions().clear();
+  sent_early_ = true;
 }
 
 void Transaction::commit() {
   if (!open_) return;
   const Stopwatch stopwatch;
-  ShardState& state = *context_.state;
-  send(learner_.predictions(), context_.topics.predictions, prediction_partitions_);
-  send(learner_.rejections(), context_.topics.rejected, rejection_partitions_);
-  learner_.batches().progress(state.progress);
-  Lineage lineage = state.lineage;
+  const Progress& progress = state_->progress;
+  invariant(progress.counts.learned >= committed_counts_.learned);
+  send(learner_.predictions(), shard_.topics.predictions, prediction_partitions_);
+  send(learner_.rejections(), shard_.topics.rejected, rejection_partitions_);
+  learner_.batches().progress(progress);
+  Lineage lineage = state_->lineage;
   for (const std::string_view body : learner_.batches().bodies()) {
     lineage.pass(learner_.time_ms(), body.size());
-    write_journal(writer_, context_.journal, {journal::Type::batch, lineage.sequence, lineage.time_ms, body});
+    write_journal(writer_, shard_.journal(),
+                  {journal::Type::batch, state_->spec->version(), lineage.sequence, lineage.time_ms, body});
   }
   writer_.commit();
   learner_.clear();
-  open_ = false;
-  {
-    const std::scoped_lock lock(context_.lock);
-    state.lineage = lineage;
-  }
+  learner_.set_lineage(lineage);
+  open_ = sent_early_ = false;
+  inbox_done_ = progress.cursors.inbox_next;
 
   std::vector<double> latency_seconds;
-  const std::int64_t now_ms = context_.options.clock();
+  const std::int64_t now_ms = clock_();
   for (const std::int64_t record_ms : std::exchange(sampled_record_ms_, {})) {
     latency_seconds.push_back(static_cast<double>(std::max<std::int64_t>(now_ms - record_ms, 0)) / 1000);
   }
-  if (context_.observer != nullptr) {
-    context_.observer->committed(context_.spec->name, {committed_counts_, state.progress.counts,
-                                                       stopwatch.seconds(), latency_seconds});
-  }
-  committed_counts_ = state.progress.counts;
-  context_.update_status([&](ShardStatus& status) { status.inbox_done = state.progress.inbox_next; });
+  if (observer_ != nullptr)
+    observer_->committed(shard_.model,
+                         {committed_counts_, progress.counts, stopwatch.seconds(), latency_seconds});
+  committed_counts_ = progress.counts;
 }
 
 void Transaction::commit_anchor() {
-  const std::int64_t journal_end = context_.log.extent(context_.journal).high;
+  const std::int64_t journal_end = log_.extent(shard_.journal()).high;
   learner();
   commit();
-  const std::scoped_lock lock(context_.lock);
-  context_.state->lineage.anchor_offset = journal_end;
+  Lineage lineage = state_->lineage;
+  lineage.anchor_offset = journal_end;
+  learner_.set_lineage(lineage);
 }
 
 }  // namespace freshet::engine

@@ -4,6 +4,7 @@
 
 #include "daemon/engine/learning/learner.hpp"
 #include "daemon/engine/learning/stats.hpp"
+#include "daemon/engine/options.hpp"
 #include "stream/file/event_files.hpp"
 
 namespace freshet::engine {
@@ -16,29 +17,32 @@ class Backtest {
     std::function<void(std::string_view json)> rejection;
   };
 
-  Backtest(const SpecPointer& spec, int shards, Listeners listeners);
+  Backtest(const SpecPointer& spec, int shards, const ModelMemory& memory, Listeners listeners);
 
-  /// `progress` gets the share of the work that is done. Throws InputError.
+  /// `progress` gets the share of the work that is done. Throws InputError, or Halt if memory runs out.
   void learn_files(const std::vector<std::string>& paths, const std::function<void(double)>& progress);
   /// Publishes what the models hold back while they expect more.
   void finish();
 
-  [[nodiscard]] ShardState& state() { return lanes_.front().state; }
+  /// These two are the first shard's.
+  [[nodiscard]] const ShardState& state() const { return *shards_.front().state; }
+  [[nodiscard]] Learner& learner() { return shards_.front().learner; }
   [[nodiscard]] Stats stats() const;
 
  private:
-  struct Lane {
-    Lane(const SpecPointer& spec, Lineage lineage, bool publishing)
-        : state(spec, lineage), learner(state, {.predictions = publishing}) {}
-    ShardState state;
+  struct Shard {
+    Shard(ShardState empty, bool publishing)
+        : state(std::move(empty)), learner(state, {.predictions = publishing}) {}
+    GuardedState state;
     Learner learner;
     ArrivalBuffer waiting;
   };
 
-  void drain(Lane& lane) const;
+  void drain(Shard& shard) const;
 
   Listeners listeners_;
-  std::deque<Lane> lanes_;
+  std::uint64_t room_bytes_;
+  std::deque<Shard> shards_;
 };
 
 }  // namespace freshet::engine

@@ -15,10 +15,10 @@ CrashGuard::CrashGuard(const std::filesystem::path& path) {
   }
   close(file);
   if (note_->source == 0) return;
-  const bool again = note_->source == note_->suspect_source && note_->offset == note_->suspect_offset;
-  note_->strikes = again ? note_->strikes + 1 : 1;
-  note_->suspect_source = note_->source;
-  note_->suspect_offset = note_->offset;
+  const bool again = note_->source == note_->crashed_source && note_->offset == note_->crashed_offset;
+  note_->crashes = again ? note_->crashes + 1 : 1;
+  note_->crashed_source = note_->source;
+  note_->crashed_offset = note_->offset;
   leave();
 }
 

@@ -6,8 +6,8 @@
 
 namespace freshet::engine {
 
-/// Notes in a memory-mapped file which event is being learned, at the cost of two stores. If learning has
-/// ended three times in a row at the same event, by a crash, a kill or an exception, that event is convicted.
+/// Notes in a memory-mapped file which record is being learned, at the cost of two stores. One at which
+/// learning has ended three times in a row, by a crash, a kill or an exception, is a poison record.
 class CrashGuard {
  public:
   explicit CrashGuard(const std::filesystem::path& path);
@@ -15,10 +15,10 @@ class CrashGuard {
   CrashGuard& operator=(const CrashGuard&) = delete;
   ~CrashGuard();
 
-  /// False if the arrival is the convict.
+  /// False if the arrival is the poison record.
   bool enter(const Arrival& arrival) {
-    if (has_convict() && note_->suspect_source == arrival.source->hash &&
-        note_->suspect_offset == arrival.offset)
+    if (knows_poison() && note_->crashed_source == arrival.source->hash &&
+        note_->crashed_offset == arrival.offset)
       return false;
     note_->offset = arrival.offset;
     note_->source = arrival.source->hash;
@@ -26,18 +26,18 @@ class CrashGuard {
   }
   void leave() { note_->source = 0; }
 
-  [[nodiscard]] bool has_convict() const { return note_->strikes >= kStrikes; }
-  void acquit() { note_->strikes = 0; }
+  [[nodiscard]] bool knows_poison() const { return note_->crashes >= kCrashesOfPoison; }
+  void reset() { note_->crashes = 0; }
 
  private:
-  static constexpr std::uint64_t kStrikes = 3;
+  static constexpr std::uint64_t kCrashesOfPoison = 3;
 
   struct Note {
     std::uint64_t source;  // 0 between events.
     std::int64_t offset;
-    std::uint64_t suspect_source;
-    std::int64_t suspect_offset;
-    std::uint64_t strikes;
+    std::uint64_t crashed_source;
+    std::int64_t crashed_offset;
+    std::uint64_t crashes;
   };
 
   Note unmapped_{};  // On a full disk, learning goes on unguarded.

@@ -1,55 +1,68 @@
 #pragma once
 
-#include "daemon/engine/input/arrival.hpp"
+#include "daemon/engine/input/batch.hpp"
 #include "daemon/engine/journal/journal.hpp"
-#include "daemon/engine/learning/shard_state.hpp"
-#include "daemon/engine/learning/turn.hpp"
+#include "daemon/engine/learning/crash_guard.hpp"
+#include "daemon/engine/learning/guarded_state.hpp"
 #include "online_models/core/outbox.hpp"
+#include "stream/log.hpp"
 
 namespace freshet::engine {
 
 inline Event event_of(const stream::Reading& reading, std::int64_t now_ms) {
-  return {reading.key, reading.item, reading.value, reading.ts_ms, now_ms};
+  Event event = reading;
+  event.now_ms = now_ms;
+  return event;
 }
 
 /// Why an event that was read may not be learned by `model`, in the shard that `place` names, now, if so.
 std::optional<Refusal> validate(const ModelSpec& spec, const Lineage& place, const Model& model,
                                 const Event& event);
 
-/// The one step that every event goes through, from Kafka, the embedded log or a file: validate, predict,
-/// score, learn, publish. Each change of state is made here, both at first and when the journal is replayed.
-class Learner final : private journal::Changes {
+/// The only code that changes a GuardedState, for the thread that owns it. Every event, from Kafka, the
+/// embedded log or a file, goes through its one step: validate, predict, score, learn, publish.
+class Learner {
  public:
   struct Outputs {
     bool predictions = false;
     bool journal = false;
+    std::size_t rejection_bytes =
+        stream::kUsualRecordLimit;  ///< The most that a rejected event's record takes.
   };
 
-  Learner(ShardState& state, Outputs outputs);
+  Learner(GuardedState& state, Outputs outputs);
 
   /// Stamps the changes that follow.
   void set_time(std::int64_t now_ms) { now_ms_ = now_ms; }
   [[nodiscard]] std::int64_t time_ms() const { return now_ms_; }
 
-  /// Learns, rejects or skips arrivals that are not orders. `before` is called ahead of each, and may veto
-  /// it.
-  template <class Before>
-  void offer(std::span<const Arrival> arrivals, const Before& before) {
-    for (std::size_t i = 0; i < arrivals.size(); ++i) {
-      if (i + Model::kLookAhead < arrivals.size()) prefetch(arrivals[i + Model::kLookAhead].reading);
-      if (before(arrivals[i])) offer(arrivals[i]);
-    }
-  }
-  void reject(const Arrival& arrival, std::string_view cause, std::string_view reason);
+  /// Learns, rejects or skips arrivals that are not commands. Returns whether `guard` knew one for poison.
+  bool learn(std::span<const Arrival> arrivals, CrashGuard* guard = nullptr);
+  /// Lets the model act on the time.
+  void advance();
+  void erase(const Erasure& erasure);
+  /// These two throw BadRequest, having changed nothing.
+  void command(std::string_view json);
+  void reconfigure(std::string_view stored_settings);
+  void limit_memory(std::uint64_t bytes);
+  /// Publishes and remembers why a command was not carried out.
+  void refuse(const Arrival& command, const std::string& reason);
 
-  void advance() override;
-  void erase(std::string_view key, Erasure erasure) override;
-  /// Throws BadRequest, having changed nothing.
-  void command(std::string_view json) override;
-  void settings(std::string_view block) override;
+  /// Moves the cursors as the batch says.
+  void pass(const Batch& batch);
+  /// For the changes that need no entry of their own, as the progress is journaled whole.
+  void update_progress(const std::function<void(Progress&)>& change);
+  void set_lineage(const Lineage& lineage);
+  /// Journals a digest of the model, or of one of its `slices`, for followers to compare.
+  void journal_digest(std::uint32_t slice, std::uint32_t slices);
 
-  /// Applies a batch of the journal, sharing `turn` between its events. Throws DamagedState.
-  void replay(const journal::Record& batch, Turn& turn);
+  /// Applies a batch of the journal. False if it holds a digest that the state does not match. Throws
+  /// DamagedState or NewerState.
+  [[nodiscard]] bool replay(const journal::Record& batch, std::int64_t offset);
+
+  /// For a backtest, which has no journal. See Model.
+  void flush();
+  void refit(int sweeps);
 
   /// What has been produced since `clear`.
   [[nodiscard]] Outbox& predictions() { return predictions_; }
@@ -58,22 +71,21 @@ class Learner final : private journal::Changes {
   void clear();
 
  private:
-  void prefetch(const stream::Reading& reading) const {
-    if (reading.verdict == stream::Reading::Verdict::event)
-      state_.model->prefetch(event_of(reading, now_ms_));
-  }
-  void offer(const Arrival& arrival);
-  [[nodiscard]] bool erased(const Arrival& arrival) const;
-  void learn(const Event& event, std::uint64_t id_hash) override;
-  void progress(Progress progress) override { state_.progress = std::move(progress); }
+  class Replay;
 
-  ShardState& state_;
-  bool journaling_;
-  Turn* replay_turn_ = nullptr;
+  /// Makes a change, and journals it.
+  void make(const std::function<void(journal::Changes&)>& change);
+  void offer(ShardState& state, const Arrival& arrival);
+  void reject(ShardState& state, const Arrival& arrival, std::string_view cause, std::string_view reason);
+  void set_origin(Outbox& outbox, const Arrival& arrival);
+
+  GuardedState& state_;
+  Outputs outputs_;
   std::int64_t now_ms_ = 0;
   Outbox predictions_;
   Outbox rejections_;
   journal::BatchWriter batches_;
+  std::string origin_;
 };
 
 }  // namespace freshet::engine

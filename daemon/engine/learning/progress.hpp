@@ -39,33 +39,44 @@ inline std::uint64_t total(const CountsByCause& counts) {
 }
 
 /// How far one topic has been read.
-struct TopicProgress {
+struct TopicCursors {
   std::string id;
   std::map<int, std::int64_t> next;  ///< By partition.
 
-  bool operator==(const TopicProgress&) const = default;
+  bool operator==(const TopicCursors&) const = default;
   void transfer(Archive& archive) { archive(id, next); }
+};
+
+/// How far a shard has read each of its inputs.
+struct Cursors {
+  std::map<std::string, TopicCursors> topics;      ///< Their partitions are shared out among the shards.
+  std::map<std::string, TopicCursors> broadcasts;  ///< Every shard reads all of these.
+  std::string inbox_id;                            ///< Empty until the inbox has been looked at.
+  std::int64_t inbox_next = 0;
+  std::uint8_t inbox_lost = 0;  ///< 1 from the loss of posted records until the user says to go on.
+
+  bool operator==(const Cursors&) const = default;
+  void transfer(Archive& archive) { archive(topics, broadcasts, inbox_id, inbox_next, inbox_lost); }
 };
 
 /// The part of a shard's state that is journaled whole with each commit.
 struct Progress {
-  Counts counts;
-  std::map<std::string, TopicProgress> topics;
-  std::int64_t inbox_next = 0;
-  /// Orders below this inbox offset have been carried out, and are passed over if the inbox is read again.
-  std::int64_t orders_done = 0;
-  std::int64_t newest_record_ms = 0;
-  std::int64_t lag = 0;
-  /// The inbox offset of the first event or command that the model took in, which a rebuild would need.
-  std::int64_t first_posted = kNothingPosted;
-  /// Why the latest orders that could not be carried out were refused, by inbox offset.
-  std::map<std::int64_t, std::string> refusals;
-
   static constexpr std::int64_t kNothingPosted = std::numeric_limits<std::int64_t>::max();
 
+  Counts counts;
+  Cursors cursors;
+  /// Commands below this inbox offset have been carried out, and are passed over if the inbox is read again.
+  std::int64_t commands_done = 0;
+  std::int64_t lag = 0;
+  /// The inbox offset of the first event that the model learned, which a rebuild would need.
+  std::int64_t first_posted = kNothingPosted;
+  /// Why the latest commands that could not be carried out were refused, by inbox offset.
+  std::map<std::int64_t, std::string> refusals;
+  std::int64_t wanted_snapshot = 0;  ///< The id of one that a user asked for and has yet to get, or 0.
+
   void transfer(Archive& archive) {
-    archive.section("progress", 1);
-    archive(counts, topics, inbox_next, orders_done, newest_record_ms, lag, first_posted, refusals);
+    archive.section("progress", 2);
+    archive(counts, cursors, commands_done, lag, first_posted, refusals, wanted_snapshot);
   }
 };
 

@@ -2,6 +2,7 @@
 
 #include "daemon/engine/learning/erasures.hpp"
 #include "daemon/engine/learning/progress.hpp"
+#include "daemon/engine/learning/recent_event_ids.hpp"
 #include "daemon/engine/spec/model_spec.hpp"
 
 namespace freshet::engine {
@@ -25,16 +26,23 @@ struct Lineage {
     journal_bytes += body_bytes;
   }
   bool operator==(const Lineage&) const = default;
+  FRESHET_LAYOUT(Lineage, 0, 531909, journal_id, imported_from, generation, sequence, anchor_offset,
+                 journal_bytes, time_ms, shard, shards)
 };
 
 /// All that a snapshot holds. Copying is cheap, and gives a frozen state.
-struct ShardState {
-  /// An empty model.
-  ShardState(SpecPointer settings, Lineage origin);
+class ShardState {
+ public:
+  /// An empty model, within its `max_memory` or else within `default_limit`.
+  ShardState(SpecPointer settings, Lineage origin, std::uint64_t default_limit);
   ShardState(const ShardState& other);
   ShardState(ShardState&&) = default;
   ShardState& operator=(ShardState&&) = default;
   ~ShardState() = default;
+
+  /// Over all shards. It decides what is evicted, so it is state, and the same wherever the shard is held.
+  [[nodiscard]] std::uint64_t memory_limit() const { return memory_limit_; }
+  void limit_memory(std::uint64_t bytes);
 
   /// Goes on under settings that do not `conflict` with the present ones.
   void reconfigure(SpecPointer settings);
@@ -50,13 +58,11 @@ struct ShardState {
   Erasures erasures;
   RecentEventIds event_ids;
   std::unique_ptr<Model> model;
+  /// Part of it was learned by older code, so another instance that did so from another snapshot may differ.
+  bool migrated = false;
+
+ private:
+  std::uint64_t memory_limit_ = 0;
 };
-
-/// Frees the state's pages as they are written, so that the original need not copy them any more.
-void write_snapshot(ShardState state, const ByteSink& sink);
-
-/// These throw DamagedState.
-ShardState read_snapshot(const std::string& model_name, const ByteSource& source);
-Lineage read_snapshot_lineage(const ByteSource& source);
 
 }  // namespace freshet::engine

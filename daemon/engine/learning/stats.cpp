@@ -50,6 +50,7 @@ std::string_view name_of(Measure measure) { return names_of(measure).sum; }
 Stats& Stats::operator+=(const Stats& other) {
   counts += other.counts;
   memory_bytes += other.memory_bytes;
+  max_memory_bytes = std::max(max_memory_bytes, other.max_memory_bytes);
   lag += other.lag;
   for (const auto& [name, size] : other.report.sizes) report.sizes[name] += size;
   for (const auto& [name, count] : other.report.counters) report.counters[name] += count;
@@ -68,7 +69,8 @@ Stats& Stats::operator+=(const Stats& other) {
 }
 
 Stats stats_of(const ShardState& state) {
-  return {state.progress.counts, state.model->report(), state.model->memory_bytes(), state.progress.lag};
+  return {state.progress.counts, state.model->report(), state.model->memory_bytes(), state.memory_limit(),
+          state.progress.lag};
 }
 
 Json describe(const ModelSpec& spec, const Stats& stats) {
@@ -84,7 +86,7 @@ Json describe(const ModelSpec& spec, const Stats& stats) {
             {"sizes", stats.report.sizes},
             {"counters", stats.report.counters},
             {"memory_bytes", stats.memory_bytes},
-            {"max_memory_bytes", spec.max_memory_bytes},
+            {"max_memory_bytes", stats.max_memory_bytes},
             {"lag", stats.lag}};
   for (const Score& score : stats.report.scores) {
     Json& figures = score.predictor == "model" ? json["accuracy"] : json["baselines"][score.predictor];
@@ -105,7 +107,7 @@ void to_json(Json& json, const Stats& stats) {
 }
 
 void from_json(const Json& json, Stats& stats) {
-  stats = {json.at("counts"), json.at("report"), json.at("memory_bytes"), json.at("lag")};
+  stats = {json.at("counts"), json.at("report"), json.at("memory_bytes"), 0, json.at("lag")};
 }
 
 }  // namespace engine

@@ -9,7 +9,8 @@ struct Stats {
   Counts counts;
   Report report;
   std::uint64_t memory_bytes = 0;
-  std::int64_t lag = 0;  ///< Records that wait to be read.
+  std::uint64_t max_memory_bytes = 0;  ///< Of the whole model.
+  std::int64_t lag = 0;                ///< Records that wait to be read.
 
   Stats& operator+=(const Stats& other);
 };
@@ -21,7 +22,7 @@ std::string_view name_of(Measure measure);
 /// The answer to the `stats` query, and the replay report.
 Json describe(const ModelSpec& spec, const Stats& stats);
 
-/// The form in which instances pass figures to each other.
+/// The form in which instances pass figures to each other. The limit goes beside it.
 void to_json(Json& json, const Stats& stats);
 void from_json(const Json& json, Stats& stats);
 

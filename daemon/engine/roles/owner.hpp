@@ -1,20 +1,32 @@
 #pragma once
 
 #include "daemon/engine/input/inputs.hpp"
-#include "daemon/engine/learning/crash_guard.hpp"
+#include "daemon/engine/journal/commands.hpp"
+#include "daemon/engine/roles/digests.hpp"
+#include "daemon/engine/roles/group.hpp"
+#include "daemon/engine/roles/status.hpp"
 #include "daemon/engine/snapshots/snapshotter.hpp"
 
 namespace freshet::engine {
 
-/// Learns a shard's input, once the last owner is fenced and the state is at the journal's end.
-/// After any exception it must be dropped, and unless it is `clean` the state with it.
+/// Moves a shard's input through the learner into the journal, once the last owner is fenced and the state is
+/// at the journal's end. For the shard's thread. After any exception it must be dropped, and unless it is
+/// `clean` the state with it.
 class Owner {
  public:
-  /// Writes the first generation if there is no state.
-  Owner(ShardContext& context, std::unique_ptr<stream::Writer> writer, double replay_seconds);
+  /// What the shard has come to own.
+  struct Takeover {
+    std::unique_ptr<stream::Writer> writer;
+    SpecPointer configured;  ///< For the first generation, if there is no state yet.
+    double replay_seconds;
+    bool needs_snapshot;  ///< Followers could not reach this state from the snapshots that there are.
+  };
+
+  Owner(const Storage& storage, GuardedState& state, StatusBoard& status, stream::Wakeup& wakeup,
+        Observer* observer, Takeover takeover);
 
   /// Does a few milliseconds of work. Returns how long to wait, at most, before the next.
-  std::chrono::milliseconds step();
+  std::chrono::milliseconds step(const Group::Mandate& mandate);
   void commit();
   /// Spares a later follower or restart from reading the journal since the last snapshot.
   void hand_over();
@@ -25,27 +37,44 @@ class Owner {
  private:
   void begin(std::vector<ShardState> states);
   void attach();
-  void reopen_inputs();
+  void take(const Batch& batch);
   void learn(std::span<const Arrival> arrivals);
   /// Work for when no event is waiting. Returns whether there was any.
   bool idle(std::int64_t now_ms);
-  void report_lag();
+  void fit_memory_limit(const Group::Mandate& mandate);
+  void report();
+  [[nodiscard]] bool must_split() const { return state_->lineage.shards < shard_.count; }
 
-  /// In orders.cpp.
-  void obey(const Arrival& arrival);
-  void carry_out(const Arrival& arrival, const Json& order);
-  void administer(const std::string& op, const Request& order);
-  void restart_with(ShardState state);
+  /// In owner_commands.cpp.
+  void execute(const Batch& batch);
+  void execute(const Arrival& record, const commands::Describe& command);
+  void execute(const Arrival& record, const commands::Erase& command);
+  void execute(const Arrival& record, const commands::Reconfigure& command);
+  void execute(const Arrival& record, const commands::SaveSnapshot& command);
+  void execute(const Arrival& record, const commands::Restore& command);
+  void execute(const Arrival& record, const commands::Rebuild& command);
+  void execute(const Arrival& record, const commands::Resume& command);
+  void guard_against_poison(const Arrival& record);
 
-  [[nodiscard]] bool must_split() const { return context_.state->lineage.shards < context_.shards; }
+  const Storage& storage_;
+  const Options& options_;
+  const ShardId& shard_;
+  GuardedState& state_;
+  StatusBoard& status_;
+  stream::Wakeup& wakeup_;
+  Observer* observer_;
 
-  ShardContext& context_;
   std::unique_ptr<stream::Writer> writer_;
   CrashGuard guard_;
   Snapshotter snapshotter_;
+  Digests digests_;
   std::optional<Transaction> transaction_;
-  std::optional<Inputs> inputs_;
-  bool inputs_outdated_ = false;
+  std::optional<Inputs> inputs_;  // Dropped when the state's cursors or settings change under it.
+
+  bool has_input_ = false;  // The open transaction has.
+  bool proven_ = false;     // It has got past whatever made the last owner here fail.
+  std::int64_t lag_ = 0;
+  std::uint64_t fitted_round_ = 0;
   std::int64_t started_ms_;
   std::int64_t next_report_ms_ = 0;
   std::uint64_t reported_sequence_ = 0;

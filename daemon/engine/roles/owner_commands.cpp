@@ -1,114 +1,115 @@
-// How an owner carries out the orders in its inbox.
+// How an owner carries out commands.
 
 #include <spdlog/spdlog.h>
 
-#include <nlohmann/json.hpp>
-#include <utility>
-
-#include "daemon/engine/input/cursors.hpp"
-#include "daemon/engine/journal/inbox.hpp"
+#include "daemon/engine/journal/erasure_log.hpp"
 #include "daemon/engine/roles/owner.hpp"
 #include "daemon/engine/snapshots/generations.hpp"
-#include "online_models/core/settings_reader.hpp"
+#include "daemon/engine/spec/stored_settings.hpp"
 
 namespace freshet::engine {
 namespace {
 
-/// As many as there may be requests that wait to hear of theirs.
-constexpr std::size_t kKeptRefusals = 32;
-
-std::int64_t snapshot_id_in(const Request& order) {
-  return order.integer("id", 0, 0, std::numeric_limits<std::int64_t>::max());
+/// The others make the same change again whenever a rebuild or a rollback reads them again.
+bool counts_once(const commands::Any& command) {
+  return !std::holds_alternative<commands::Describe>(command) &&
+         !std::holds_alternative<commands::Erase>(command);
 }
 
-ReadFrom read_from_in(const Request& order) {
-  return order.text("from") == "end" ? ReadFrom::end : ReadFrom::start;
+bool replaces_state(const commands::Any& command) {
+  return std::holds_alternative<commands::Restore>(command) ||
+         std::holds_alternative<commands::Rebuild>(command);
 }
 
 }  // namespace
 
-void Owner::obey(const Arrival& arrival) {
+void Owner::execute(const Batch& batch) {
+  const Arrival& record = batch.arrivals.front();
   const auto refuse = [&](const std::string& reason) {
-    spdlog::error("{}: refused a command: {}", context_.label, reason);
-    const std::scoped_lock lock(context_.lock);
-    transaction_->learner().reject(arrival, "command", reason);
-    auto& refusals = context_.state->progress.refusals;
-    refusals[arrival.offset] = reason;
-    if (refusals.size() > kKeptRefusals) refusals.erase(refusals.begin());
+    spdlog::error("{}: refused a command: {}", shard_.label, reason);
+    transaction_->learner().pass(batch);
+    transaction_->learner().refuse(record, reason);
   };
   try {
-    const Json order = Json::parse(arrival.original.substr(1), nullptr, false);
-    if (!order.is_object()) throw BadRequest("it is not a JSON object");
-    carry_out(arrival, order);
+    const commands::Any command = commands::decode(record.original);
+    const bool once = counts_once(command);
+    if (once && record.source->role != Source::Role::inbox) throw BadRequest("it belongs in a shard's inbox");
+    if (once && record.offset < state_->progress.commands_done) return transaction_->learner().pass(batch);
+    // What came before is committed first, so that a restart is in one transaction with its command's offset.
+    if (replaces_state(command)) {
+      snapshotter_.settle(*transaction_);
+      commit();
+    }
+    // What was published about a user must be older than the user's erasure, to be told from what follows.
+    if (std::holds_alternative<commands::Erase>(command) && transaction_->has_output()) commit();
+    transaction_->learner().pass(batch);
+    if (once)
+      transaction_->learner().update_progress(
+          [&](Progress& progress) { progress.commands_done = record.offset + 1; });
+    std::visit([&](const auto& each) { execute(record, each); }, command);
   } catch (const BadRequest& refusal) {
     refuse(refusal.what());
-  } catch (const SettingsError& refusal) {
+  } catch (const NewerState& refusal) {
+    refuse(refusal.what());
+  } catch (const DamagedState& refusal) {
     refuse(refusal.what());
   }
   guard_.leave();
 }
 
-void Owner::carry_out(const Arrival& arrival, const Json& order) {
-  const Request fields({}, order);
-  const std::string op = fields.required_text("op");
-  Progress& progress = context_.state->progress;
-  std::unique_lock lock(context_.lock);
-  if (op == "put" || op == "delete" || op == "erase") {
-    if (!guard_.enter(arrival)) throw BadRequest("learning stopped three times in a row at this command");
-    if (op != "erase") return transaction_->learner().command(arrival.original.substr(1));
-    const std::string key = fields.required_text("key");
-    inbox::require_valid_id(key);
-    // A producer whose clock is ahead must not get an event past the erasure.
-    return transaction_->learner().erase(
-        key, {std::max(arrival.record_ms, progress.newest_record_ms), arrival.offset});
-  }
-  if (arrival.offset < progress.orders_done) return;
-  // What came before is committed first, so that a restart is in one transaction with its order's offset.
-  progress.inbox_next = arrival.offset;
-  lock.unlock();
-  commit();
-  if (op == "restore" || op == "rebuild") snapshotter_.settle(*transaction_);
-  lock.lock();
-  transaction_->learner();
-  progress.inbox_next = progress.orders_done = arrival.offset + 1;
-  lock.unlock();
-  administer(op, fields);
+void Owner::guard_against_poison(const Arrival& record) {
+  if (!guard_.enter(record)) throw BadRequest("learning stopped three times in a row at this command");
 }
 
-void Owner::administer(const std::string& op, const Request& order) {
-  ShardState& state = *context_.state;
-  if (op == "settings") {
-    const SpecPointer before = state.spec;
-    const std::scoped_lock lock(context_.lock);
-    transaction_->learner().settings(order.required_text("block"));
-    inputs_outdated_ = state.spec->fingerprint != before->fingerprint;
-    if (inputs_outdated_) spdlog::info("{}: going on with changed settings", context_.label);
-  } else if (op == "snapshot") {
-    snapshotter_.request_saved(snapshot_id_in(order));
-  } else if (op == "resume") {
-    Progress mended = state.progress;
-    mend_cursors(context_, read_from_in(order), mended);
-    inputs_outdated_ = true;
-    const std::scoped_lock lock(context_.lock);
-    state.progress = std::move(mended);
-  } else if (op == "restore") {
-    const Manifest* snapshot = find_snapshot(snapshotter_.catalog(), snapshot_id_in(order));
-    if (snapshot == nullptr) throw BadRequest("there is no such snapshot");
-    spdlog::warn("{}: rolling back to the snapshot {}", context_.label, snapshot->id);
-    restart_with(rolled_back(context_, *snapshot, order.flag("relearn", false)));
-  } else if (op == "rebuild") {
-    SpecPointer spec = stored_model_spec(state.spec->name, order.required_text("block"));
-    restart_with(rebuilt(context_, std::move(spec), read_from_in(order), order.flag("force", false)));
-    spdlog::warn("{}: rebuilding from nothing", context_.label);
-  } else {
-    throw BadRequest(fmt::format("'{}' is not a known command", op));
-  }
+void Owner::execute(const Arrival& record, const commands::Describe& command) {
+  const std::size_t limit = storage_.log.record_limit(shard_.topics.journal) - journal::kRecordOverheadBytes;
+  if (command.json.size() > limit)
+    throw BadRequest(fmt::format("a command may take at most {} bytes in {}", limit, shard_.topics.journal));
+  guard_against_poison(record);
+  transaction_->learner().command(command.json);
 }
 
-void Owner::restart_with(ShardState state) {
-  std::vector<ShardState> states;
-  states.push_back(std::move(state));
-  begin(std::move(states));
+void Owner::execute(const Arrival& record, const commands::Erase& command) {
+  guard_against_poison(record);
+  if (const auto erasure = erasure_for(*state_, shard_, command, record))
+    transaction_->learner().erase(*erasure);
+}
+
+void Owner::execute(const Arrival&, const commands::Reconfigure& command) {
+  const SpecPointer wanted = load_settings(shard_.model, command.settings);
+  if (wanted->block == state_->spec->block) return;
+  transaction_->learner().reconfigure(store_settings(*wanted));
+  inputs_.reset();
+  fitted_round_ = 0;
+  spdlog::info("{}: going on with changed settings", shard_.label);
+}
+
+/// Requests that come while one waits share the next snapshot, or a few at once would push each other out.
+void Owner::execute(const Arrival&, const commands::SaveSnapshot& command) {
+  transaction_->learner().update_progress([&](Progress& progress) {
+    progress.wanted_snapshot = std::max(command.id, progress.wanted_snapshot + 1);
+  });
+}
+
+void Owner::execute(const Arrival&, const commands::Restore& command) {
+  const Manifest* snapshot = find_snapshot(snapshotter_.manifests(), command.id);
+  if (snapshot == nullptr) throw BadRequest("there is no such snapshot");
+  spdlog::warn("{}: rolling back to the snapshot {}", shard_.label, snapshot->id);
+  begin({rolled_back(storage_, state_.freeze().value(), *snapshot, command.relearn)});
+}
+
+void Owner::execute(const Arrival&, const commands::Rebuild& command) {
+  begin({rebuilt(storage_, state_.freeze().value(), command)});
+  spdlog::warn("{}: rebuilding from nothing", shard_.label);
+}
+
+void Owner::execute(const Arrival&, const commands::Resume& command) {
+  Cursors mended = state_->progress.cursors;
+  CursorPlacement(storage_.log, options_, shard_, *state_->spec, state_->lineage.shards)
+      .mend(command.from, mended);
+  if (mended == state_->progress.cursors) return;
+  transaction_->learner().update_progress([&](Progress& progress) { progress.cursors = mended; });
+  inputs_.reset();
 }
 
 }  // namespace freshet::engine

@@ -1,9 +1,8 @@
 #pragma once
 
 #include <filesystem>
-#include <optional>
-
-#include "daemon/engine/learning/shard_state.hpp"
+#include <stdexcept>
+#include <string>
 
 namespace freshet::engine {
 
@@ -31,29 +30,7 @@ class DataFolder {
   int lock_;
 };
 
-/// The local copy of a shard's newest snapshot.
-class SnapshotFile {
- public:
-  SnapshotFile(const std::filesystem::path& folder, const std::string& model, int shard);
-
-  [[nodiscard]] const std::filesystem::path& path() const { return path_; }
-  /// Nothing if the file is missing or its start is damaged.
-  [[nodiscard]] std::optional<Lineage> lineage() const;
-  /// Throws DamagedState.
-  [[nodiscard]] ShardState load() const;
-  /// Replaces the file in one step, durably. Throws system_error.
-  void save(ShardState state) const;
-  /// Passes on the file's bytes. Throws system_error.
-  void copy_to(const ByteSink& sink) const;
-  void remove() const;
-
- private:
-  std::string model_;
-  std::filesystem::path path_;
-  std::filesystem::path unfinished_;
-};
-
-/// A random number above 0, different in every process.
-std::uint64_t random_token();
+/// Throws system_error, with the cause in `errno`, unless it `succeeded`.
+void require_io(bool succeeded, std::string_view action, const std::filesystem::path& path);
 
 }  // namespace freshet::engine

@@ -6,156 +6,181 @@
 
 #include "daemon/engine/input/cursors.hpp"
 #include "daemon/engine/journal/transaction.hpp"
+#include "daemon/engine/random_token.hpp"
+#include "daemon/engine/snapshots/snapshot_format.hpp"
+#include "daemon/engine/spec/stored_settings.hpp"
 
 namespace freshet::engine {
 namespace {
 
-ShardState imported(const ShardContext& context, Lineage lineage) {
-  const std::string path = context.file.path();
+ShardState imported(const Storage& storage, const SpecPointer& spec, Lineage lineage) {
+  const std::string path = storage.file.path();
   try {
-    ShardState state = context.file.load();
+    ShardState state = storage.file.load();
     if (state.lineage.shards != 1) throw Halt(path + " holds one of several shards, and cannot be imported");
-    if (const auto problem = conflict(*state.spec, *context.spec)) {
+    if (const auto problem = conflict(*state.spec, *spec)) {
       throw Halt(
           fmt::format("{} cannot be imported: {}. Give the settings that it was made with, or delete it",
                       path, problem->substr(0, problem->find(". "))));
     }
     lineage.imported_from = state.lineage.journal_id;
     state.lineage = lineage;
-    state.reconfigure(context.spec);
-    state.progress.topics.clear();
+    state.reconfigure(spec);
+    state.progress.cursors = {};
     state.leave_inbox();
-    spdlog::warn("{}: importing {}, with {} events learned", context.label, path,
+    spdlog::warn("{}: importing {}, with {} events learned", storage.shard.label, path,
                  state.progress.counts.learned);
     return state;
   } catch (const DamagedState& damage) {
     throw Halt(fmt::format("{} cannot be imported: {}. Replace it, or delete it to start from nothing", path,
                            damage.what()));
+  } catch (const NewerState& newer) {
+    throw Halt(fmt::format("{} cannot be imported: {}. Run the release that wrote it", path, newer.what()));
   }
 }
 
 /// Descriptions are users' own words, not learning: an item that was hidden must not come back.
-void keep_descriptions(const ShardContext& context, ShardState& state) {
-  if (state.spec->kind != context.state->spec->kind) return;
-  std::unique_lock lock(context.lock);
-  const std::unique_ptr<Model> present = context.state->model->clone();
-  lock.unlock();
-  state.model->take_descriptions(*present);
+void keep_descriptions(const ShardState& present, ShardState& state) {
+  if (state.spec->kind == present.spec->kind) state.model->take_descriptions(*present.model);
+}
+
+void keep_erasures(const ShardState& present, ShardState& past) {
+  past.forget_keys([&](std::string_view key) {
+    const Erasures::Cover* now = present.erasures.find(hash_bytes(key));
+    const Erasures::Cover* then = past.erasures.find(hash_bytes(key));
+    return now != nullptr &&
+           (then == nullptr || then->number != now->number || then->through_ms != now->through_ms);
+  });
+  past.erasures = present.erasures;
+}
+
+/// While the input is being read again, a snapshot may be ahead of the present.
+void pass_what_was_read(const Cursors& read, Cursors& cursors) {
+  for (const auto& [topic, theirs] : read.topics) {
+    TopicCursors& ours = cursors.topics.try_emplace(topic, theirs).first->second;
+    if (ours.id != theirs.id) continue;
+    for (const auto& [number, next] : theirs.next) ours.next[number] = std::max(ours.next[number], next);
+  }
+}
+
+ShardState downloaded(const Storage& storage, const Manifest& snapshot) try {
+  return storage.snapshots.download(snapshot);
+} catch (const DamagedState& damage) {
+  throw BadRequest(fmt::format("that snapshot cannot be read: {}", damage.what()));
 }
 
 }  // namespace
 
-void check_import(const ShardContext& context) {
-  if (context.options.has_topics && !context.options.read_from &&
-      std::filesystem::exists(context.file.path())) {
+void check_import(const Storage& storage) {
+  if (storage.options.has_topics && !storage.options.read_from && storage.file.exists()) {
     throw Halt(fmt::format(
         "{} holds what was learned elsewhere (by 'replay', on the embedded log or on another cluster), and "
         "here there is no journal yet. To import it, start with '--read-from start' if it has not learned "
         "what the topics hold, or '--read-from end' if it has. Or delete the file",
-        context.file.path().string()));
+        storage.file.path().string()));
   }
 }
 
-ShardState first_generation(const ShardContext& context) {
+ShardState first_generation(const Storage& storage, const SpecPointer& spec) {
   const Lineage lineage{.journal_id = random_token()};
-  return std::filesystem::exists(context.file.path()) ? imported(context, lineage)
-                                                      : ShardState(context.spec, lineage);
+  return storage.file.exists() ? imported(storage, spec, lineage)
+                               : ShardState(spec, lineage, storage.options.memory.share_bytes);
 }
 
-ShardState rolled_back(const ShardContext& context, const Manifest& snapshot, bool relearn) {
-  const ShardState& present = *context.state;
+ShardState rolled_back(const Storage& storage, const ShardState& present, const Manifest& snapshot,
+                       bool relearn) {
+  constexpr const char* kPostsAreGone =
+      "the events posted after that snapshot are no longer kept, and cannot be learned again";
   if (snapshot.lineage.shards != present.lineage.shards)
     throw BadRequest("that snapshot is from before the model was split");
-  if (relearn && snapshot.inbox_offset < context.log.extent({context.topics.inbox, context.shard}).low) {
-    throw BadRequest("the events posted after that snapshot are no longer kept, and cannot be learned again");
+  if (relearn && snapshot.inbox_offset < storage.log.extent(storage.shard.inbox()).low)
+    throw BadRequest(kPostsAreGone);
+  ShardState past = downloaded(storage, snapshot);
+  if (conflict(*past.spec, *present.spec))
+    throw BadRequest("that snapshot is from before a rebuild with other settings");
+  const Progress then = std::exchange(past.progress, present.progress);
+  past.progress.counts = then.counts;
+  past.progress.first_posted = std::min(then.first_posted, present.progress.first_posted);
+  if (relearn) {
+    if (!then.cursors.inbox_id.empty() && then.cursors.inbox_id != present.progress.cursors.inbox_id)
+      throw BadRequest(kPostsAreGone);
+    past.progress.cursors.topics = then.cursors.topics;
+    past.progress.cursors.inbox_next = then.cursors.inbox_next;
+  } else {
+    past.event_ids = present.event_ids;
+    pass_what_was_read(then.cursors, past.progress.cursors);
   }
-  try {
-    ShardState past = context.snapshots.download(snapshot);
-    if (conflict(*past.spec, *present.spec))
-      throw BadRequest("that snapshot is from before a rebuild with other settings");
-    past.lineage = present.lineage;
-    past.reconfigure(present.spec);
-    past.forget_keys([&](std::string_view key) {
-      const Erasure* now = present.erasures.find(key);
-      const Erasure* then = past.erasures.find(key);
-      return now != nullptr && (then == nullptr || *then != *now);
-    });
-    past.erasures = present.erasures;
-    keep_descriptions(context, past);
-    const Progress before = std::exchange(past.progress, present.progress);
-    past.progress.counts = before.counts;
-    if (relearn) {
-      past.progress.topics = before.topics;
-      past.progress.inbox_next = before.inbox_next;
-    } else {
-      past.event_ids = present.event_ids;
-    }
-    return past;
-  } catch (const DamagedState& damage) {
-    throw BadRequest(fmt::format("that snapshot cannot be read: {}", damage.what()));
-  }
+  past.lineage = present.lineage;
+  past.reconfigure(present.spec);
+  past.limit_memory(present.memory_limit());
+  keep_erasures(present, past);
+  keep_descriptions(present, past);
+  return past;
 }
 
-ShardState rebuilt(const ShardContext& context, SpecPointer spec, ReadFrom from, bool force) {
-  const ShardState& present = *context.state;
-  const std::int64_t inbox_low = context.log.extent({context.topics.inbox, context.shard}).low;
-  if (from == ReadFrom::start && present.progress.first_posted < inbox_low && !force) {
+ShardState rebuilt(const Storage& storage, const ShardState& present, const commands::Rebuild& command) {
+  const std::int64_t inbox_low = storage.log.extent(storage.shard.inbox()).low;
+  if (command.from == ReadFrom::start && present.progress.first_posted < inbox_low && !command.force) {
     throw BadRequest(
         "some events that were posted are no longer in the log, and would be "
         "lost. To rebuild without them, give --force (over HTTP, force=true), and then send them again");
   }
-  ShardState fresh(std::move(spec), present.lineage);
+  ShardState fresh(load_settings(storage.shard.model, command.settings), present.lineage,
+                   present.memory_limit());
   fresh.erasures = present.erasures;
-  keep_descriptions(context, fresh);
+  keep_descriptions(present, fresh);
   fresh.progress = present.progress;
   fresh.progress.counts = {};
-  fresh.progress.topics.clear();
   fresh.progress.first_posted = Progress::kNothingPosted;
-  if (from == ReadFrom::start) fresh.progress.inbox_next = inbox_low;
+  Cursors& cursors = fresh.progress.cursors;
+  cursors.topics.clear();
+  cursors.inbox_lost = 0;
+  if (command.from == ReadFrom::start) cursors.inbox_next = inbox_low;
   try {
-    place_cursors(context, survey_topics(context, *fresh.spec), from, fresh.progress);
+    const CursorPlacement placement(storage.log, storage.options, storage.shard, *fresh.spec,
+                                    present.lineage.shards);
+    placement.place_topics(placement.look_up(), command.from, cursors);
   } catch (const Halt& halt) {
     throw BadRequest(halt.what());
   }
   return fresh;
 }
 
-std::vector<ShardState> split(const ShardContext& context) {
+std::vector<ShardState> split(const ShardState& present, int shards) {
   std::vector<ShardState> states;
-  for (int shard = context.shard; shard < context.shards; shard += context.state->lineage.shards) {
-    std::unique_lock lock(context.lock);
-    states.push_back(*context.state);
-    lock.unlock();
-    states.back().narrow(shard, context.shards);
-  }
+  for (int shard = present.lineage.shard; shard < shards; shard += present.lineage.shards)
+    states.emplace_back(present).narrow(shard, shards);
   return states;
 }
 
-Catalog begin_generation(ShardContext& context, stream::Writer& writer, Catalog catalog,
-                         std::vector<ShardState> states) {
-  const std::int64_t now_ms = context.options.clock();
-  const std::int64_t id = std::max(now_ms, catalog.empty() ? 0 : catalog.back().id + 1);
+void begin_generation(const Storage& storage, stream::Writer& writer, std::span<ShardState> states,
+                      Manifests& manifests) {
+  invariant(states.front().lineage.shard == storage.shard.number);
+  const Topics& topics = storage.shard.topics;
+  const std::int64_t now_ms = storage.options.clock();
+  const std::int64_t id = next_snapshot_id(manifests, now_ms);
   // Uploads first: they may take longer than a transaction may stay open.
-  Catalog manifests;
+  Manifests uploaded;
   for (ShardState& state : states) {
     Lineage& lineage = state.lineage;
     lineage.pass(now_ms, 0);
     ++lineage.generation;
-    lineage.anchor_offset = context.log.extent({context.topics.journal, lineage.shard}).high;
-    manifests.push_back(context.snapshots.upload(manifest_of(state, id, false),
-                                                 [&](const ByteSink& sink) { write_snapshot(state, sink); }));
+    lineage.anchor_offset = storage.log.extent({topics.journal, lineage.shard}).high;
+    state.migrated = false;
+    uploaded.push_back(storage.snapshots.upload(manifest_of(state, id, false),
+                                                [&](const ByteSink& sink) { write_snapshot(state, sink); }));
   }
-  catalog.push_back(manifests.front());
-  for (Manifest& manifest : manifests) {
+  manifests.push_back(uploaded.front());
+  for (Manifest& manifest : uploaded) {
     const int shard = manifest.lineage.shard;
-    write_journal(writer, {context.topics.journal, shard},
-                  {journal::Type::restart, manifest.lineage.sequence, now_ms, save_to_string(manifest)});
-    context.snapshots.write_catalog(writer, shard, shard == context.shard ? catalog : Catalog{manifest});
+    write_journal(writer, {topics.journal, shard},
+                  {journal::Type::restart, states.front().spec->version(), manifest.lineage.sequence, now_ms,
+                   save_to_string(manifest)});
+    storage.snapshots.write_manifests(writer, shard,
+                                      shard == storage.shard.number ? manifests : Manifests{manifest});
   }
   writer.commit();
-  context.replace_state(std::make_unique<ShardState>(std::move(states.front())));
-  context.file.remove();
-  return catalog;
+  storage.file.remove();
 }
 
 }  // namespace freshet::engine

@@ -1,31 +1,34 @@
 #pragma once
 
-#include "daemon/engine/roles/shard_context.hpp"
+#include "daemon/engine/journal/commands.hpp"
+#include "daemon/engine/snapshots/storage.hpp"
 
-/// The ways in which a shard's state is replaced as a whole. Each begins a generation.
+/// The ways in which a shard's state is replaced as a whole. Each makes new states out of a frozen `present`,
+/// and they begin a generation.
 namespace freshet::engine {
 
 /// Throws Halt if the data folder holds a snapshot from elsewhere, and the user has not said how to go on
 /// from it.
-void check_import(const ShardContext& context);
+void check_import(const Storage& storage);
 
 /// For a journal that was never written: an empty model, or the data folder's snapshot from elsewhere. Throws
 /// Halt.
-ShardState first_generation(const ShardContext& context);
+ShardState first_generation(const Storage& storage, const SpecPointer& spec);
 
 /// A snapshot's state, less the users erased since. Input goes on from where it is, or with `relearn` from
 /// where the snapshot was taken. Throws BadRequest.
-ShardState rolled_back(const ShardContext& context, const Manifest& snapshot, bool relearn);
+ShardState rolled_back(const Storage& storage, const ShardState& present, const Manifest& snapshot,
+                       bool relearn);
 
-/// An empty model under new settings, which will read its input from the start or the end.
-ShardState rebuilt(const ShardContext& context, SpecPointer spec, ReadFrom from, bool force);
+/// An empty model under new settings, which will read its input from the start or the end. Throws BadRequest.
+ShardState rebuilt(const Storage& storage, const ShardState& present, const commands::Rebuild& command);
 
 /// The state as the shards that it becomes, its own first.
-std::vector<ShardState> split(const ShardContext& context);
+std::vector<ShardState> split(const ShardState& present, int shards);
 
-/// Makes the states those of their shards, in one transaction, and the first the context's. Returns its new
-/// catalog.
-Catalog begin_generation(ShardContext& context, stream::Writer& writer, Catalog catalog,
-                         std::vector<ShardState> states);
+/// Makes the states those of their shards, in one transaction. The first is this shard's, and is added to its
+/// `manifests`.
+void begin_generation(const Storage& storage, stream::Writer& writer, std::span<ShardState> states,
+                      Manifests& manifests);
 
 }  // namespace freshet::engine

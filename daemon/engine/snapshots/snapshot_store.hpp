@@ -1,10 +1,7 @@
 #pragma once
 
-#include <atomic>
-
-#include "daemon/engine/learning/shard_state.hpp"
-#include "daemon/engine/options.hpp"
-#include "stream/log.hpp"
+#include "daemon/engine/shard_id.hpp"
+#include "daemon/engine/snapshots/snapshot_file.hpp"
 
 namespace freshet::engine {
 
@@ -30,38 +27,40 @@ struct Manifest {
 Manifest manifest_of(const ShardState& state, std::int64_t id, bool saved);
 
 /// The snapshots that a shard keeps, oldest first.
-using Catalog = std::vector<Manifest>;
+using Manifests = std::vector<Manifest>;
 
-/// A model's snapshots in the log: chunks in one topic, and each shard's catalog in another. Throws LogError.
+/// A model's snapshots in the log: chunks in one topic, and each shard's manifests in another. Thread-safe.
+/// Throws LogError, and when it reads also DamagedState or NewerState.
 class SnapshotStore {
  public:
-  /// Long transfers end with a LogError once `stopping` is set.
-  SnapshotStore(stream::Log& log, Topics topics, std::string model, const std::atomic<bool>& stopping)
-      : log_(log), topics_(std::move(topics)), model_(std::move(model)), stopping_(stopping) {}
+  SnapshotStore(stream::Log& log, const ShardId& shard, Pulse pulse)
+      : log_(log), topics_(shard.topics), model_(shard.model), pulse_(std::move(pulse)) {}
 
   /// Saved snapshots have a partition of their own, since a partition can only be trimmed from its start.
   [[nodiscard]] stream::Partition chunks(int shard, bool saved) const {
     return {topics_.snapshots, 2 * shard + (saved ? 1 : 0)};
   }
 
-  [[nodiscard]] Catalog read_catalog(int shard) const;
-  void write_catalog(stream::Writer& writer, int shard, Catalog catalog) const;
+  [[nodiscard]] Manifests read_manifests(int shard) const;
+  void write_manifests(stream::Writer& writer, int shard, Manifests manifests) const;
 
-  /// Stores what `write` gives its sink, and completes the manifest. It counts once a catalog names it.
+  /// Stores what `write` gives its sink, and completes the manifest. It counts once that is written.
   [[nodiscard]] Manifest upload(Manifest manifest, const std::function<void(const ByteSink&)>& write) const;
-  /// Also throws DamagedState.
   [[nodiscard]] ShardState download(const Manifest& manifest) const;
+  [[nodiscard]] SpecPointer download_settings(const Manifest& manifest) const;
 
  private:
-  void check_stopping() const;
+  [[nodiscard]] ByteSource open(const Manifest& manifest) const;
 
   stream::Log& log_;
   Topics topics_;
   std::string model_;
-  const std::atomic<bool>& stopping_;
+  Pulse pulse_;
 };
 
 /// The newest snapshot that is no newer than `id`, or null.
-const Manifest* find_snapshot(const Catalog& catalog, std::int64_t id);
+const Manifest* find_snapshot(const Manifests& manifests, std::int64_t id);
+/// The id of an automatic snapshot that follows these.
+std::int64_t next_snapshot_id(const Manifests& manifests, std::int64_t now_ms);
 
 }  // namespace freshet::engine

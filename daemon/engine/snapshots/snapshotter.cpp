@@ -7,92 +7,99 @@ namespace {
 
 constexpr double kLongReplaySeconds = 20;
 constexpr std::uint64_t kLongJournalBytes = std::uint64_t{256} << 20;
-constexpr std::size_t kLeastCopyBudget = std::size_t{32} << 20;
 constexpr std::int64_t kSnapshotRetryMs = 10'000;
-constexpr std::int64_t kTrimRetryMs = 600'000;  // It takes another snapshot, and may be for want of a right.
-
-template <class T>
-bool is_running(const std::future<T>& work) {
-  return work.valid() && work.wait_for(std::chrono::seconds(0)) == std::future_status::timeout;
-}
 
 bool is_automatic(const Manifest& manifest) { return manifest.saved == 0; }
 
 }  // namespace
 
-Snapshotter::Snapshotter(ShardContext& context, stream::Writer& writer, double replay_seconds)
-    : context_(context), writer_(writer), work_seconds_(replay_seconds) {
-  adopt(context.snapshots.read_catalog(context.shard));
+Snapshotter::Snapshotter(const Storage& storage, const GuardedState& state, stream::Writer& writer,
+                         double replay_seconds)
+    : storage_(storage),
+      state_(state),
+      writer_(writer),
+      manifests_(storage.snapshots.read_manifests(storage.shard.number)),
+      trimmer_(storage, state),
+      work_seconds_(replay_seconds) {}
+
+void Snapshotter::adopt(Manifests manifests) {
+  manifests_ = std::move(manifests);
+  superseded_ = false;
 }
 
-void Snapshotter::adopt(Catalog catalog) {
-  catalog_ = std::move(catalog);
-  if (!catalog_.empty())
-    context_.update_status(
-        [&](ShardStatus& status) { status.snapshot_ms = catalog_.back().lineage.time_ms; });
-}
-
-bool Snapshotter::strained() const { return page_budget_ > 0 && allocated_page_bytes() > page_budget_; }
+bool Snapshotter::throttled() const { return page_balance_of_this_thread() > page_budget_; }
 
 /// A tenth of the time is left for taking the snapshots that replace it.
 bool Snapshotter::holds_overdue_erasure(const Manifest& manifest, std::int64_t now_ms) const {
-  const Erasures& erasures = context_.state->erasures;
+  const Erasures& erasures = state_->erasures;
   return manifest.erasures < erasures.count() &&
-         now_ms >= erasures.time_ms(manifest.erasures) + context_.options.snapshots.erase_within_ms / 10 * 9;
+         now_ms >= erasures.time_ms(manifest.erasures) + storage_.options.snapshots.erase_within_ms / 10 * 9;
 }
 
 bool Snapshotter::due(std::int64_t now_ms) const {
-  const auto newest = std::find_if(catalog_.rbegin(), catalog_.rend(), is_automatic);
-  if (newest == catalog_.rend() || trim_failed_) return true;
-  if (std::ranges::any_of(catalog_,
+  const auto newest = std::find_if(manifests_.rbegin(), manifests_.rend(), is_automatic);
+  if (newest == manifests_.rend() || superseded_) return true;
+  if (std::ranges::any_of(manifests_,
                           [&](const Manifest& manifest) { return holds_overdue_erasure(manifest, now_ms); }))
     return true;
-  const Lineage& lineage = context_.state->lineage;
+  const Lineage& lineage = state_->lineage;
   if (lineage.sequence == newest->lineage.sequence) return false;
-  return now_ms - newest->lineage.time_ms >= context_.options.snapshots.interval_ms ||
+  return (now_ms - newest->lineage.time_ms >= storage_.options.snapshots.interval_ms &&
+          !trimmer_.refused()) ||
          lineage.journal_bytes - newest->lineage.journal_bytes >=
              std::max(kLongJournalBytes, newest->bytes / 2) ||
          work_seconds_ >= std::max(kLongReplaySeconds, 4 * last_write_seconds_);
 }
 
+std::int64_t Snapshotter::saved_chunks_end() const {
+  return storage_.log.extent(storage_.snapshots.chunks(storage_.shard.number, true)).high;
+}
+
 void Snapshotter::tend(Transaction& transaction, std::int64_t now_ms) {
-  if (is_running(writing_) || is_running(trimming_)) return;
+  if (is_running(writing_) || trimmer_.running()) return;
+  finish_trim();
   if (writing_.valid()) return conclude(transaction);
-  if (trimming_.valid()) {
-    trimming_.get();
-    if (trim_failed_) retry_at_ms_ = now_ms + kTrimRetryMs;
-  }
-  if (!requested_.empty() || (now_ms >= retry_at_ms_ && due(now_ms))) start(transaction, now_ms);
+  if (state_->progress.wanted_snapshot != 0 || (now_ms >= retry_at_ms_ && due(now_ms)))
+    return start(transaction, now_ms);
+  if (!trimmer_.due(now_ms)) return;
+  const Trimmer::Ends ends{.saved_chunks = saved_chunks_end()};
+  transaction.commit_anchor();  // One that has been fenced must trim nothing.
+  trimmer_.start(manifests_, ends);
 }
 
 void Snapshotter::settle(Transaction& transaction) {
-  if (writing_.valid()) conclude(transaction);
-  if (trimming_.valid()) trimming_.get();
+  finish_trim();
+  while (writing_.valid() || state_->progress.wanted_snapshot != 0) {
+    if (!writing_.valid()) start(transaction, storage_.options.clock());
+    conclude(transaction);
+    finish_trim();
+  }
 }
 
 void Snapshotter::start(Transaction& transaction, std::int64_t now_ms) {
+  constexpr std::uint64_t kShareToCopy = 8;
   transaction.commit_anchor();
-  const bool saved = !requested_.empty();
-  const std::int64_t id =
-      saved ? requested_.front() : std::max(now_ms, catalog_.empty() ? 0 : catalog_.back().id + 1);
-  if (saved) requested_.pop_front();
-  std::unique_lock lock(context_.lock);
-  ShardState frozen = *context_.state;
-  lock.unlock();
-  if (!saved) work_seconds_ = 0;
-  page_budget_ = allocated_page_bytes() + std::max(kLeastCopyBudget, frozen.model->memory_bytes() / 8);
-  const Manifest manifest = manifest_of(frozen, id, saved);
-  writing_ = std::async(context_.options.background, &Snapshotter::write, this, std::move(frozen), manifest);
+  saving_id_ = state_->progress.wanted_snapshot;
+  if (saving_id_ == 0) work_seconds_ = 0;
+  ShardState frozen = state_.freeze().value();
+  const std::uint64_t copy_bytes =
+      std::max(storage_.options.memory.least_copy_bytes, frozen.model->memory_bytes() / kShareToCopy);
+  page_budget_ = page_balance_of_this_thread() + static_cast<std::int64_t>(copy_bytes);
+  const Manifest manifest = manifest_of(
+      frozen, saving_id_ != 0 ? saving_id_ : next_snapshot_id(manifests_, now_ms), saving_id_ != 0);
+  writing_ = std::async(storage_.options.background, &Snapshotter::write, this, std::move(frozen), manifest);
 }
 
 /// By way of the disk, which frees the frozen pages much sooner than the network would.
 Snapshotter::Written Snapshotter::write(ShardState state, const Manifest& manifest) {
   const Stopwatch stopwatch;
-  context_.file.save(std::move(state));
-  page_budget_ = 0;
-  return {context_.snapshots.upload(manifest, [&](const ByteSink& sink) { context_.file.copy_to(sink); }),
-          context_.log.extent({context_.topics.manifests, context_.shard}).high,
-          context_.log.extent(context_.snapshots.chunks(context_.shard, true)).high, stopwatch.seconds()};
+  // Each page that is freed here makes room for a copy.
+  const std::int64_t budget = page_budget_ + page_balance_of_this_thread();
+  storage_.file.save(std::move(state), [&] { page_budget_ = budget - page_balance_of_this_thread(); });
+  page_budget_ = kNoBudget;
+  return {storage_.snapshots.upload(manifest, [&](const ByteSink& sink) { storage_.file.copy_to(sink); }),
+          {saved_chunks_end(), storage_.log.extent(storage_.shard.manifests()).high},
+          stopwatch.seconds()};
 }
 
 void Snapshotter::conclude(Transaction& transaction) {
@@ -100,67 +107,42 @@ void Snapshotter::conclude(Transaction& transaction) {
   try {
     written = writing_.get();
   } catch (const std::runtime_error& error) {
-    spdlog::error("{}: cannot take a snapshot, so the journal grows for now: {}", context_.label,
+    spdlog::error("{}: cannot take a snapshot, so the journal grows for now: {}", storage_.shard.label,
                   error.what());
-    context_.update_status([](ShardStatus& status) { ++status.snapshot_failures; });
-    retry_at_ms_ = context_.options.clock() + kSnapshotRetryMs;
-    page_budget_ = 0;
-    return;
+    ++failures_;
+    retry_at_ms_ = storage_.options.clock() + kSnapshotRetryMs;
+    page_budget_ = kNoBudget;
   }
-  Catalog catalog = catalog_;
-  catalog.push_back(written->manifest);
-  thin_out(catalog);
-  transaction.commit();
-  context_.snapshots.write_catalog(writer_, context_.shard, catalog);
-  writer_.commit();
-  adopt(std::move(catalog));
+  if (saving_id_ != 0 && saving_id_ == state_->progress.wanted_snapshot)
+    transaction.learner().update_progress([](Progress& progress) { progress.wanted_snapshot = 0; });
+  if (!written) return;
+
+  Manifests manifests = manifests_;
+  manifests.push_back(written->manifest);
+  thin_out(manifests);
+  storage_.snapshots.write_manifests(writer_, storage_.shard.number, manifests);
+  transaction.open() ? transaction.commit() : writer_.commit();
+  adopt(std::move(manifests));
   last_write_seconds_ = written->seconds;
-  spdlog::info("{}: took the snapshot {} of {:.1f} MB in {:.2f} s", context_.label, written->manifest.id,
-               static_cast<double>(written->manifest.bytes) / 1e6, written->seconds);
-  trim(*written);
+  spdlog::info("{}: took the snapshot {} of {:.1f} MB in {:.2f} s", storage_.shard.label,
+               written->manifest.id, static_cast<double>(written->manifest.bytes) / 1e6, written->seconds);
+  trimmer_.start(manifests_, written->ends);
 }
 
-void Snapshotter::thin_out(Catalog& catalog) const {
-  const std::int64_t now_ms = context_.options.clock();
-  const auto overdue = [&](const Manifest& manifest) { return holds_overdue_erasure(manifest, now_ms); };
+void Snapshotter::thin_out(Manifests& manifests) const {
+  constexpr std::size_t kLeastAutomatic = 2;  // One to fall back on.
+  const std::int64_t now_ms = storage_.options.clock();
   std::array<std::size_t, 2> newer{};  // Automatic and saved ones that are kept.
-  for (auto manifest = catalog.end(); manifest != catalog.begin();) {
+  for (auto manifest = manifests.end(); manifest != manifests.begin();) {
     --manifest;
-    const bool needed = is_automatic(*manifest) && newer[0] < 2;  // One to fall back on.
-    if (needed || (newer[manifest->saved] < context_.options.snapshots.keep && !overdue(*manifest))) {
+    const bool needed = is_automatic(*manifest) && newer[0] < kLeastAutomatic;
+    if (needed || (newer[manifest->saved] < storage_.options.snapshots.keep &&
+                   !holds_overdue_erasure(*manifest, now_ms))) {
       ++newer[manifest->saved];
     } else {
-      manifest = catalog.erase(manifest);
+      manifest = manifests.erase(manifest);
     }
   }
-}
-
-void Snapshotter::trim(const Written& written) {
-  const auto oldest = std::ranges::find_if(catalog_, is_automatic);
-  const auto oldest_saved = std::ranges::find_if_not(catalog_, is_automatic);
-  if (oldest == catalog_.end()) return;
-  std::int64_t inbox_offset = context_.state->progress.inbox_next;
-  for (const Manifest& manifest : catalog_) {
-    if (is_automatic(manifest)) inbox_offset = std::min(inbox_offset, manifest.inbox_offset);
-  }
-  const int shard = context_.shard;
-  std::vector<stream::Position> floors{
-      {context_.journal, oldest->lineage.anchor_offset},
-      {{context_.topics.inbox, shard}, inbox_offset},
-      {context_.snapshots.chunks(shard, false), oldest->first_offset},
-      {context_.snapshots.chunks(shard, true),
-       oldest_saved == catalog_.end() ? written.saved_chunks_end : oldest_saved->first_offset},
-      {{context_.topics.manifests, shard}, written.catalog_end}};
-  trim_failed_ = false;
-  trimming_ = std::async(context_.options.background, [this, floors = std::move(floors)] {
-    try {
-      for (const stream::Position& floor : floors) context_.log.trim(floor);
-    } catch (const stream::LogError& error) {
-      spdlog::error("{}: {}", context_.label, error.what());
-      context_.update_status([](ShardStatus& status) { ++status.snapshot_failures; });
-      trim_failed_ = true;
-    }
-  });
 }
 
 }  // namespace freshet::engine

@@ -6,7 +6,6 @@
 #include <set>
 
 #include "daemon/engine/spec/input_block.hpp"
-#include "online_models/core/hash.hpp"
 #include "online_models/core/settings_reader.hpp"
 #include "online_models/kinds.hpp"
 
@@ -45,7 +44,7 @@ void require_plain_name(const std::string& name, std::string_view path, bool dot
   }
 }
 
-SpecPointer read_model_spec(const std::string& name, const Json& block, std::uint64_t default_memory_bytes) {
+SpecPointer read_model_spec(const std::string& name, const Json& block) {
   require_plain_name(name, "models", false);
   auto spec = std::make_shared<ModelSpec>();
   SettingsReader reader(block, "models." + name);
@@ -57,7 +56,8 @@ SpecPointer read_model_spec(const std::string& name, const Json& block, std::uin
     reader.fail("topics", "names a topic twice");
   }
   spec->shards = static_cast<int>(reader.integer("shards", 1, 1, kMaxShards));
-  spec->max_memory_bytes = reader.bytes("max_memory", default_memory_bytes, kLeastMemoryBytes);
+  if (!reader.any("max_memory").is_null())
+    spec->max_memory_bytes = reader.bytes("max_memory", 0, kLeastMemoryBytes);
   spec->max_future_ms = reader.duration_ms("max_future", "1h", "0s", "36500d");
   spec->event_id_window =
       static_cast<std::uint32_t>(reader.integer("event_id_window", 250'000, 0, 1'000'000'000));
@@ -66,18 +66,13 @@ SpecPointer read_model_spec(const std::string& name, const Json& block, std::uin
   reader.any("replicate");  // Known, but each instance's own affair: see Settings.
   reader.finish();
 
-  Json resolved = reader.resolved();
-  resolved.erase("replicate");
-  spec->method = resolved.value("method", "");
+  Json meanings = reader.meanings();
+  meanings.erase("replicate");
+  meanings["input"] = write_input_block(spec->input, spec->kind->fields);
+  spec->method = meanings.value("method", "");
   spec->fixed_keys = reader.fixed_keys();
-  spec->block = resolved.dump();
-  resolved.erase("max_memory");
-  spec->fingerprint = hash_bytes(resolved.dump());
+  spec->block = meanings.dump();
   return spec;
-}
-
-SpecPointer stored_model_spec(const std::string& name, std::string_view block) {
-  return read_model_spec(name, Json::parse(block, nullptr, false), kLeastMemoryBytes);
 }
 
 std::unique_ptr<Model> ModelSpec::make_model() const {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "daemon/engine/version.hpp"
 #include "online_models/core/kind.hpp"
 #include "stream/input/input_settings.hpp"
 #include "stream/input/reading.hpp"
@@ -13,15 +14,18 @@ struct ModelSpec {
   std::string method;
   std::vector<std::string> topics;
   int shards = 1;
-  std::uint64_t max_memory_bytes = 0;  ///< Over all shards.
+  std::optional<std::uint64_t> max_memory_bytes;  ///< Over all shards. Unset, it is left to the machines.
   std::int64_t max_future_ms = 0;
   std::uint32_t event_id_window = 0;
   stream::InputSettings input;
 
-  std::string block;  ///< All of it as JSON, in which form it is journaled.
-  std::uint64_t fingerprint =
-      0;  ///< Of the block without `max_memory`, whose default differs between machines.
+  std::string block;  ///< All of it as JSON, each value in its canonical spelling.
   std::vector<std::string> fixed_keys;
+
+  /// Of this build, when it runs the model.
+  [[nodiscard]] Version version() const { return {kFormat, kind->revision(method)}; }
+  /// Its keys are users, who may ask to be erased.
+  [[nodiscard]] bool has_users() const { return kind->fields.key.name == "user"; }
 
   /// An empty model.
   [[nodiscard]] std::unique_ptr<Model> make_model() const;
@@ -30,10 +34,7 @@ struct ModelSpec {
 using SpecPointer = std::shared_ptr<const ModelSpec>;
 
 /// Throws SettingsError.
-SpecPointer read_model_spec(const std::string& name, const Json& block, std::uint64_t default_memory_bytes);
-
-/// From a ModelSpec's `block`. Throws SettingsError.
-SpecPointer stored_model_spec(const std::string& name, std::string_view block);
+SpecPointer read_model_spec(const std::string& name, const Json& block);
 
 /// Why state learned under `stored` cannot go on under `wanted`, and what to do about it.
 std::optional<std::string> conflict(const ModelSpec& stored, const ModelSpec& wanted);

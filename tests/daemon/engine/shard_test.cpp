@@ -1,46 +1,9 @@
-#include "daemon/engine/learning/crash_guard.hpp"
 #include "online_models/core/hash.hpp"
 #include "tests/daemon/engine/world.hpp"
 #include "tests/support/models.hpp"
 
 namespace freshet::testing {
 namespace {
-
-struct RunningWorld : World {
-  RunningWorld() { machine.start(spec); }
-
-  void rate_many(int count) {
-    for (int i = 0; i < count; ++i)
-      rate(fmt::format("u{}", i % 7), fmt::format("m{}", i), 1 + i % 5, cluster.now_ms + i);
-    run();
-  }
-
-  std::int64_t save_snapshot() {
-    const std::int64_t id = cluster.now_ms;
-    order({{"op", "snapshot"}, {"id", id}});
-    run();
-    return id;
-  }
-
-  /// Whether a state topic, short of what was trimmed, or the data folder has `text` in it.
-  [[nodiscard]] bool stores(std::string_view text) const {
-    for (const std::string& topic : {topics.journal, topics.inbox, topics.snapshots}) {
-      for (int number = 0; number < cluster.partition_count(topic); ++number) {
-        const auto& [records, extent] = cluster.shelves.at({topic, number});
-        for (const auto& record : records) {
-          if (record.offset >= extent.low && record.value.find(text) != std::string::npos) return true;
-        }
-      }
-    }
-    std::string file;
-    machine.shards[0].context().file.copy_to([&](std::string_view bytes) { file += bytes; });
-    return file.find(text) != std::string::npos;
-  }
-
-  [[nodiscard]] std::uint64_t learned() const { return machine.state().progress.counts.learned; }
-
-  Machine& machine = machines.front();
-};
 
 TEST_CASE_FIXTURE(RunningWorld,
                   "a backlog is learned in event-time order, and an empty partition stalls nothing") {
@@ -56,8 +19,9 @@ TEST_CASE_FIXTURE(RunningWorld,
 }
 
 TEST_CASE_FIXTURE(RunningWorld, "poison is rejected with its cause, and changes nothing") {
+  cluster.record_limit = 4'000'000;
   rate_many(20);
-  const std::string before = save_to_string(*machine.state().model);
+  const std::string before = model_bytes();
   std::set<std::string> ids{
       rate("u", "m", 1.7e9, cluster.now_ms),
       rate("u", "m", 3, cluster.now_ms + 86'400'000),
@@ -77,7 +41,7 @@ TEST_CASE_FIXTURE(RunningWorld, "poison is rejected with its cause, and changes 
   }
   CHECK(ids.empty());
   CHECK(engine::total(machine.state().progress.counts.skipped) == 1);
-  CHECK((save_to_string(*machine.state().model) == before));
+  CHECK((model_bytes() == before));
 }
 
 TEST_CASE_FIXTURE(RunningWorld, "a repeated event_id is dropped, also after a crash") {
@@ -85,7 +49,7 @@ TEST_CASE_FIXTURE(RunningWorld, "a repeated event_id is dropped, also after a cr
     produce("u", R"({"user":"u","item":"m","rating":3,"event_id":"e1"})");
     run();
     CHECK(learned() == 1);
-    machine.shards.clear();
+    machine.kill();
     machine.start(spec);
   }
   CHECK(published(topics.predictions).size() == 1);
@@ -107,8 +71,8 @@ TEST_CASE_FIXTURE(RunningWorld, "an event at which three runs ended is rejected,
 TEST_CASE_FIXTURE(RunningWorld, "a damaged snapshot in the log gives way to the one before") {
   machine.options.snapshots.interval_ms = 1000;
   for (int i = 0; i < 5; ++i) rate_many(10);
-  const std::string before = save_to_string(*machine.state().model);
-  machine.shards.clear();
+  const std::string before = model_bytes();
+  machine.kill();
   machine.lose_disk();
   auto& chunks = cluster.shelves.at({topics.snapshots, 0}).records;
   REQUIRE(cluster.shelves.at({topics.journal, 0}).extent.low > 0);
@@ -117,13 +81,13 @@ TEST_CASE_FIXTURE(RunningWorld, "a damaged snapshot in the log gives way to the 
     chunks.back().value[chunks.back().value.size() / 2] ^= 1;
     machine.start(spec);
     run();
-    CHECK((save_to_string(*machine.state().model) == before));
+    CHECK((model_bytes() == before));
   }
   SUBCASE("with all damaged, it never starts afresh") {
     for (auto& chunk : chunks) chunk.value.resize(chunk.value.size() / 2);
     machine.start(spec);
     run();
-    CHECK_FALSE(machine.shards[0].context().whole());
+    CHECK_FALSE(machine.shard().state().ready());
     CHECK(machine.problem().find("cannot be recovered") != std::string::npos);
   }
 }
@@ -137,45 +101,17 @@ TEST_CASE_FIXTURE(RunningWorld, "the state topics stay bounded") {
   }
 }
 
-TEST_CASE_FIXTURE(RunningWorld, "an erased user leaves the snapshots and the journal in time") {
-  machine.options.snapshots.erase_within_ms = 60'000;
-  rate("somebody", "m", 3, cluster.now_ms);
-  rate_many(10);
-  save_snapshot();
-  REQUIRE(stores("somebody"));
-  order({{"op", "erase"}, {"key", "somebody"}});
-  SUBCASE("as it is") {}
-  SUBCASE("though a rebuild reads the order again") { order({{"op", "rebuild"}, {"block", spec->block}}); }
-  run(600, 100);
-  CHECK_FALSE(stores("somebody"));
-}
-
-TEST_CASE_FIXTURE(RunningWorld, "an erasure survives a rollback and a rebuild") {
-  rate("somebody", "m", 3, cluster.now_ms);
-  rate_many(10);
-  const std::int64_t id = save_snapshot();
-  order({{"op", "erase"}, {"key", "somebody"}});
-  run();
-  SUBCASE("rollback") { order({{"op", "restore"}, {"id", id}}); }
-  SUBCASE("rollback that learns again") { order({{"op", "restore"}, {"id", id}, {"relearn", true}}); }
-  SUBCASE("rebuild") { order({{"op", "rebuild"}, {"block", spec->block}}); }
-  run();
-  CHECK(machine.state().lineage.generation == 2);
-  CHECK(keys_of(*machine.state().model).size() == 7);
-  CHECK_FALSE(keys_of(*machine.state().model).contains("somebody"));
-}
-
 TEST_CASE_FIXTURE(RunningWorld, "a rollback returns to the snapshot's state, and outlasts a crash") {
   rate_many(10);
-  const std::string saved = save_to_string(*machine.state().model);
+  const std::string saved = model_bytes();
   const std::int64_t id = save_snapshot();
   rate_many(10);
-  order({{"op", "restore"}, {"id", id}});
+  command(commands::Restore{id});
   run();
-  machine.shards.clear();
+  machine.kill();
   machine.start(spec);
   run();
-  CHECK((save_to_string(*machine.state().model) == saved));
+  CHECK((model_bytes() == saved));
   CHECK(published(topics.predictions).size() == 20);
 }
 
@@ -190,17 +126,15 @@ TEST_CASE_FIXTURE(RunningWorld, "a hidden item stays hidden through a rollback a
   std::set<std::string> shown = listed();
   REQUIRE(shown.size() > 1);
   const std::int64_t id = save_snapshot();
-  order({{"op", "put"},
-         {"collection", "items"},
-         {"id", shown.extract(shown.begin()).value()},
-         {"body", {{"hidden", true}}}});
-  order({{"op", "restore"}, {"id", id}});
+  command(commands::Describe::of(*commands::find_command(*spec->kind, "items", false),
+                                 shown.extract(shown.begin()).value(), {{"hidden", true}}));
+  command(commands::Restore{id});
   run();
   CHECK(listed() == shown);
-  order({{"op", "rebuild"}, {"block", spec->block}, {"from", "end"}});
+  command(rebuild(engine::ReadFrom::end));
   run();
   CHECK(listed().empty());
-  order({{"op", "rebuild"}, {"block", spec->block}});
+  command(rebuild());
   run();
   CHECK(listed() == shown);
 }
@@ -215,7 +149,7 @@ TEST_CASE_FIXTURE(RunningWorld, "input that retention deleted stops the model un
   run();
   CHECK(machine.problem().find("freshet resume ratings start") != std::string::npos);
   CHECK(learned() == 10);
-  order({{"op", "resume"}, {"from", "start"}});
+  command(commands::Resume{engine::ReadFrom::start});
   run();
   CHECK(machine.problem().empty());
   CHECK(learned() == 12);
@@ -223,11 +157,11 @@ TEST_CASE_FIXTURE(RunningWorld, "input that retention deleted stops the model un
 
 TEST_CASE_FIXTURE(RunningWorld, "a topic that the settings leave out for a while is not learned twice") {
   rate_many(10);
-  order({{"op", "settings"}, {"block", rating_spec({{"topics", "mistyped"}})->block}});
+  command(commands::Reconfigure{engine::store_settings(*rating_spec({{"topics", "mistyped"}}))});
   run();
   rate_many(5);
   CHECK(learned() == 10);
-  order({{"op", "settings"}, {"block", spec->block}});
+  command(commands::Reconfigure{engine::store_settings(*spec)});
   run();
   CHECK(learned() == 15);
 }
@@ -236,11 +170,11 @@ TEST_CASE_FIXTURE(RunningWorld, "a rebuild that would lose what was posted must 
   machine.options.snapshots.interval_ms = 1000;
   cluster.add({topics.inbox, 0}, "u", R"({"user":"u","item":"m","rating":3})");
   for (int i = 0; i < 5; ++i) rate_many(2);
-  for (int i = 0; i < 2; ++i) order({{"op", "rebuild"}, {"block", spec->block}});
+  for (int i = 0; i < 2; ++i) command(rebuild());
   run();
   CHECK(machine.state().progress.refusals.size() == 2);
   CHECK(learned() == 11);
-  order({{"op", "rebuild"}, {"block", spec->block}, {"force", true}});
+  command(rebuild(engine::ReadFrom::start, true));
   run();
   CHECK(learned() == 10);
 }
@@ -262,12 +196,112 @@ TEST_CASE_FIXTURE(RunningWorld, "more shards keep what was learned, each its own
   CHECK(published(topics.rejected).at(0)["cause"] == "misplaced");
 }
 
+TEST_CASE_FIXTURE(RunningWorld, "a rollback during a rebuild learns nothing twice") {
+  rate_many(200);
+  const std::int64_t id = save_snapshot();
+  command(rebuild());
+  command(commands::Restore{id});
+  run();
+  CHECK(machine.state().lineage.generation == 3);
+  CHECK(learned() == 200);
+}
+
+TEST_CASE_FIXTURE(RunningWorld, "a deleted inbox stops the model until it is resumed, and costs it nothing") {
+  rate_many(10);
+  cluster.remove(topics.inbox);
+  rate_many(5);
+  CHECK(machine.problem().find("inbox was deleted") != std::string::npos);
+  machine.kill();
+  machine.start(spec);
+  rate_many(5);
+  CHECK(learned() == 10);
+  command(commands::Resume{engine::ReadFrom::start});
+  run();
+  CHECK(machine.problem().empty());
+  CHECK(learned() == 20);
+}
+
+TEST_CASE_FIXTURE(RunningWorld, "a shard shows as stopped while its thread or a partition is stuck") {
+  rate_many(10);
+  SUBCASE("its thread") { cluster.now_ms += machine.options.stall_limit_ms(); }
+  SUBCASE("a partition") {
+    for (int number = 0; number < kInputPartitions; ++number)
+      cluster.add({"ratings", number}, "", R"({"user":"u","item":"m","rating":3})");
+    machine.log.delayed = {{"ratings", 2}};
+    run(400, 100);
+    CHECK(machine.problem().find("ratings/2") != std::string::npos);
+  }
+  CHECK_FALSE(machine.problem().empty());
+  machine.log.delayed.clear();
+  run();
+  CHECK(machine.problem().empty());
+}
+
+TEST_CASE_FIXTURE(RunningWorld, "a failure that recurs shows all the time") {
+  rate_many(10);
+  cluster.record_limit = 100;
+  rate_many(10);
+  for (int look = 0; look < 2000; ++look) {
+    run(1);
+    REQUIRE(machine.problem() == "a record is too large");
+  }
+}
+
+TEST_CASE_FIXTURE(RunningWorld, "journal records, snapshots and rejections fit the least limit of a topic") {
+  cluster.record_limit = stream::kLeastRecordLimit;
+  for (int i = 0; i < 3000; ++i) rate(fmt::format("{:0>400}", i), "m", 3, cluster.now_ms);
+  produce("u", std::string(250'000, '\1'));
+  run(3000, 0);
+  save_snapshot();
+  CHECK(machine.shard().status().recoveries + machine.shard().status().snapshot_failures == 0);
+  CHECK(learned() == 3000);
+  CHECK(published(topics.rejected).at(0)["truncated"] == true);
+}
+
+TEST_CASE_FIXTURE(RunningWorld, "a trim that timed out is tried again, and holds up no snapshot") {
+  machine.options.snapshots.interval_ms = 1000;
+  int trims = 0;
+  machine.log.trim_hazard = [&] {
+    if (++trims == 1) throw stream::LogError("timed out");
+  };
+  for (int i = 0; i < 5; ++i) rate_many(5);
+  CHECK(machine.shard().status().snapshot_failures == 1);
+  CHECK(machine.shard().status().snapshot_ms > cluster.now_ms - 5000);
+  CHECK(cluster.shelves.at({topics.journal, 0}).extent.low > 0);
+}
+
+TEST_CASE_FIXTURE(RunningWorld,
+                  "without the right to trim, snapshots do not pile up; with it, the log is trimmed") {
+  machine.options.snapshots.interval_ms = 1000;
+  for (int i = 0; i < 3; ++i) rate_many(5);
+  machine.log.trim_hazard = [] { throw stream::LogRefusal("not allowed"); };
+  rate_many(5);
+  const stream::Extent& chunks = cluster.shelves.at({topics.snapshots, 0}).extent;
+  const stream::Extent before = chunks;
+  run(3600, 1000);
+  CHECK(chunks.high == before.high);
+  machine.log.trim_hazard = [] {};
+  run(600, 1000);
+  CHECK(chunks.low > before.low);
+}
+
+TEST_CASE_FIXTURE(RunningWorld, "a snapshot that was asked for is taken, though the owner dies first") {
+  rate_many(5);
+  command(commands::SaveSnapshot{cluster.now_ms});
+  while (machine.state().progress.wanted_snapshot == 0) run(1);
+  machine.kill();
+  machine.start(spec);
+  run();
+  CHECK(std::ranges::count(machine.shard().storage().snapshots.read_manifests(0), 1U,
+                           &engine::Manifest::saved) == 1);
+}
+
 TEST_CASE_FIXTURE(RunningWorld, "a full disk costs snapshots, and no event") {
   machine.options.snapshots.interval_ms = 1000;
   rate_many(1);
   std::filesystem::remove_all(machine.folder.path());
   rate_many(10);
-  CHECK(machine.shards[0].context().status().snapshot_failures > 0);
+  CHECK(machine.shard().status().snapshot_failures > 0);
   machine.stop();
   machine.start(spec);
   run();

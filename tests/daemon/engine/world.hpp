@@ -5,69 +5,96 @@
 
 #include <nlohmann/json.hpp>
 
-#include "daemon/engine/journal/inbox.hpp"
-#include "daemon/engine/roles/shard.hpp"
+#include "daemon/engine/group/coordinator.hpp"
+#include "daemon/engine/journal/erasure_log.hpp"
+#include "daemon/engine/spec/stored_settings.hpp"
 #include "stream/partitioner.hpp"
 #include "tests/support/memory_log.hpp"
 #include "tests/support/scratch_folder.hpp"
 
 namespace freshet::testing {
 
-inline engine::SpecPointer rating_spec(Json block = Json::object()) {
+namespace commands = engine::commands;
+
+inline engine::SpecPointer rating_spec(Json block = Json::object(), const std::string& name = "ratings") {
+  block.emplace("kind", "rating");
   block.emplace("method", "sgd");
-  return engine::read_model_spec("ratings", block, 100'000'000);
+  block.emplace("topics", "ratings");
+  return engine::read_model_spec(name, block);
 }
 
-/// A seat in a group whose rounds the test decides.
-struct Seat final : stream::Membership {
-  [[nodiscard]] stream::Assignment assignment() const override { return held; }
-  void renew(std::uint64_t round) override { held.current = held.current && round != held.round; }
-
-  stream::Assignment held;
-};
-
-/// One instance's real shards, stepped by hand.
+/// One instance's real shards and coordinator, stepped by hand.
 struct Machine {
+  /// All that a kill destroys.
+  struct Process {
+    Process(Machine& machine, const engine::SpecPointer& spec, bool replicate)
+        : memory(machine.options.memory.room_bytes),
+          coordinator(machine.log, machine.options, {spec}, [] {}) {
+      models.emplace_back(engine::Shard::Host{machine.log, machine.options, coordinator, memory}, spec,
+                          spec->shards, replicate);
+    }
+
+    engine::MemoryPool memory;
+    engine::Coordinator coordinator;
+    std::deque<engine::RunningModel> models;
+  };
+
   explicit Machine(MemoryCluster& cluster) : log(cluster) {
     options.data_dir = folder.path();
     options.clock = [&cluster] { return cluster.now_ms; };
     options.background = std::launch::deferred;
+    options.memory = {.room_bytes = 1'000'000'000, .share_bytes = 100'000'000};
   }
 
   void start(const engine::SpecPointer& spec, bool replicate = true) {
-    seat.held.current = false;
-    for (int shard = 0; shard < spec->shards; ++shard) {
-      shards.emplace_back(log, options, spec, shard, spec->shards, replicate, nullptr).set_membership(&seat);
+    process.emplace(*this, spec, replicate);
+  }
+
+  /// Throws SettingsError if the instance refuses to run.
+  void step() {
+    if (!process) return;
+    try {
+      process->coordinator.step(process->models);
+    } catch (const stream::LogError&) {
+      return;
     }
+    for (engine::Shard& each : shards()) each.step();
   }
 
   void stop() {
-    for (engine::Shard& shard : shards) shard.stop();
-    for (engine::Shard& shard : shards) shard.save();
-    shards.clear();
+    for (engine::Shard& each : shards()) each.stop();
+    for (engine::Shard& each : shards()) each.save();
+    kill();
   }
+
+  void kill() { process.reset(); }
 
   void lose_disk() const {
     std::filesystem::remove_all(folder.path());
     std::filesystem::create_directory(folder.path());
   }
 
-  [[nodiscard]] const engine::ShardState& state(int shard = 0) const {
-    REQUIRE(shards[shard].context().whole());
-    return *shards[shard].context().state;
+  [[nodiscard]] std::deque<engine::Shard>& shards() { return process->models.front().shards; }
+  [[nodiscard]] const engine::Shard& shard(int number = 0) const {
+    return process->models.front().shards[number];
   }
+  [[nodiscard]] bool owns(int number = 0) const {
+    return shard(number).status().role == engine::ShardStatus::Role::owner;
+  }
+  [[nodiscard]] std::string problem() const { return shard().status().problem; }
 
-  [[nodiscard]] std::string problem() const { return shards[0].context().status().problem; }
+  [[nodiscard]] const engine::ShardState& state(int number = 0) const {
+    REQUIRE_MESSAGE(shard(number).state().ready(), shard(number).status().problem);
+    return *shard(number).state();
+  }
 
   ScratchFolder folder;
   MemoryLog log;
   engine::Options options;
-  Seat seat;
-  std::deque<engine::Shard> shards;
-  bool frozen = false;
+  std::optional<Process> process;
 };
 
-/// A ratings model on a log in memory, with a clock that the test moves.
+/// One model on a log in memory, with a clock that the test moves. It reads the topic "ratings".
 struct World {
   static constexpr int kInputPartitions = 4;
 
@@ -75,13 +102,14 @@ struct World {
     spdlog::set_level(std::getenv("FIRST_SEED") == nullptr ? spdlog::level::off : spdlog::level::info);
     configure(std::move(model));
     cluster.grow("ratings", kInputPartitions);
-    cluster.grow(topics.predictions, 1);
-    cluster.grow(topics.rejected, 1);
     while (std::ssize(machines) < machine_count) machines.emplace_back(cluster);
   }
 
   void configure(engine::SpecPointer model) {
     spec = std::move(model);
+    topics = {"freshet", spec->name};
+    for (const std::string& topic : {topics.predictions, topics.rejected, topics.erasures})
+      cluster.grow(topic, 1);
     cluster.grow(topics.snapshots, 2 * spec->shards);
     for (const std::string& topic : {topics.manifests, topics.inbox, topics.journal})
       cluster.grow(topic, spec->shards);
@@ -97,39 +125,23 @@ struct World {
     return produce(user, Json{{"user", user}, {"item", item}, {"rating", rating}, {"ts", ts_ms}}.dump());
   }
 
-  void order(const Json& order) {
+  void command(const commands::Any& command) {
     for (int shard = 0; shard < spec->shards; ++shard)
-      cluster.add({topics.inbox, shard}, "", engine::inbox::encode_order(order));
+      cluster.add({topics.inbox, shard}, "", commands::encode(command));
   }
 
-  /// Hands the shards out anew among the machines that run.
-  void rebalance() {
-    std::vector<Seat*> seats;
-    for (Machine& machine : machines) {
-      machine.seat.held.current = false;
-      if (!machine.shards.empty() && !machine.frozen) seats.push_back(&machine.seat);
-    }
-    if (seats.empty()) return;
-    ++round;
-    for (Seat* seat : seats) seat->held = {round, true, {}};
-    for (int shard = 0; shard < spec->shards; ++shard)
-      seats[cluster.random.below(seats.size())]->held.partitions.push_back({topics.journal, shard});
-  }
-
-  [[nodiscard]] bool wants_rebalance() const {
-    return std::ranges::any_of(machines, [](const Machine& machine) {
-      return !machine.shards.empty() && !machine.frozen && !machine.seat.held.current;
-    });
+  /// As DELETE /v1/users/{id} does.
+  void erase(const std::string& user) {
+    MemoryLog log(cluster);
+    command(engine::record_erasure(log, machines.front().options, {spec}, user));
   }
 
   /// Steps every shard for long enough that all which is waiting gets done.
   void run(int steps = 300, std::int64_t step_ms = 10) {
     for (; steps > 0; --steps) {
       cluster.now_ms += step_ms;
-      if (wants_rebalance()) rebalance();
-      for (Machine& machine : machines) {
-        for (engine::Shard& shard : machine.shards) shard.step();
-      }
+      if (cluster.wants_rebalance()) cluster.rebalance();
+      for (Machine& machine : machines) machine.step();
     }
   }
 
@@ -142,9 +154,8 @@ struct World {
 
   MemoryCluster cluster;
   engine::SpecPointer spec;
-  const engine::Topics topics{"freshet", "ratings"};
+  engine::Topics topics{"freshet", "ratings"};
   std::deque<Machine> machines;
-  std::uint64_t round = 0;
 };
 
 inline std::set<std::string> keys_of(const Model& model) {
@@ -152,5 +163,35 @@ inline std::set<std::string> keys_of(const Model& model) {
   model.keys().for_each([&](std::string_view key) { keys.emplace(key); });
   return keys;
 }
+
+/// A World whose first machine runs.
+struct RunningWorld : World {
+  explicit RunningWorld(int machine_count = 1) : World(machine_count) { machine.start(spec); }
+
+  void rate_many(int count, int users = 7) {
+    for (int i = 0; i < count; ++i)
+      rate(fmt::format("u{}", i % users), fmt::format("m{}", i), 1 + i % 5, cluster.now_ms + i);
+    run();
+  }
+
+  std::int64_t save_snapshot() {
+    const std::int64_t id = cluster.now_ms;
+    command(commands::SaveSnapshot{id});
+    run();
+    return id;
+  }
+
+  [[nodiscard]] commands::Rebuild rebuild(engine::ReadFrom from = engine::ReadFrom::start,
+                                          bool force = false) const {
+    return {engine::store_settings(*spec), from, force};
+  }
+
+  [[nodiscard]] std::uint64_t learned() const { return machine.state().progress.counts.learned; }
+  [[nodiscard]] std::string model_bytes(int of_machine = 0) const {
+    return save_to_string(*machines[of_machine].state().model);
+  }
+
+  Machine& machine = machines.front();
+};
 
 }  // namespace freshet::testing

@@ -16,14 +16,13 @@ struct InputCase {
 };
 
 inline std::vector<InputCase> input_cases() {
-  constexpr std::uint64_t kMemoryBytes = 100'000'000;
   const std::string folder = FRESHET_SOURCE_DIR "/tests/daemon/input/cases/";
   std::vector<InputCase> cases;
   for (const Json& entry : Json::parse(std::ifstream(folder + "cases.json"))) {
-    cases.push_back({folder + entry.value("file", ""),
-                     engine::read_model_spec(entry.value("model", ""),
-                                             entry.value("settings", Json::object()), kMemoryBytes),
-                     entry.at("events"), entry.value("says", "")});
+    cases.push_back(
+        {folder + entry.value("file", ""),
+         engine::read_model_spec(entry.value("model", ""), entry.value("settings", Json::object())),
+         entry.at("events"), entry.value("says", "")});
   }
   return cases;
 }

@@ -6,6 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include "daemon/settings/layers.hpp"
+#include "daemon/settings/memory_budget.hpp"
 #include "online_models/core/settings_reader.hpp"
 #include "tests/support/scratch_folder.hpp"
 
@@ -52,6 +53,31 @@ TEST_CASE("variables and assignments reach models and Kafka's properties") {
   CHECK(settings.model("ratings")->method == "sgd");
   CHECK(settings.model("ratings")->max_memory_bytes == 2'000'000);
   CHECK(settings.kafka.properties == stream::Properties{{"sasl.username", "me"}, {"sasl.password", "1e3"}});
+}
+
+TEST_CASE("settings are compared by their meanings, not their spellings") {
+  const auto spec = [](const char* block) { return engine::read_model_spec("traffic", Json::parse(block)); };
+  const auto minute =
+      spec(R"({"step":"1m","aggregate":"count","topics":"a","max_memory":"1MB","seasons":["1d","1w"]})");
+  CHECK(spec(R"({"step":"60s","aggregate":"count","topics":["a"],"max_memory":1000000,"seasons":["7d","24h"],
+                 "max_future":"60m","input":{"time_zone":"UTC"}})")
+            ->block == minute->block);
+  CHECK(engine::conflict(*minute, *spec(R"({"step":"61s","aggregate":"count","seasons":["1d","1w"]})")));
+}
+
+TEST_CASE("all the parts of a process fit into its memory together") {
+  constexpr std::uint64_t kMiB = 1 << 20;
+  for (const std::uint64_t memory : {384 * kMiB, 512 * kMiB, 4096 * kMiB, 131'072 * kMiB}) {
+    for (const std::size_t shards : {3, 12}) {
+      const MemoryBudget budget(memory, 3, shards, 32 * kMiB);
+      const std::uint64_t models = 3 * budget.models.share_bytes;
+      CHECK(budget.request_bytes + shards * (budget.queue_bytes + budget.models.least_copy_bytes) +
+                models / 8 * 9 <
+            memory - 50 * kMiB);
+      CHECK(models > memory / 5);
+      CHECK(models < budget.models.room_bytes);
+    }
+  }
 }
 
 TEST_CASE("a secret may come from a file") {

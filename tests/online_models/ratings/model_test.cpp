@@ -118,7 +118,7 @@ TEST_CASE("an erased user is a stranger, and so is the next owner of their place
 
 TEST_CASE("at the memory limit the idle are evicted, and their memory serves others") {
   constexpr std::size_t kLimit = 20'000'000;
-  const std::size_t before = allocated_page_bytes();
+  const std::int64_t before = page_balance_of_this_thread();
   Cinema cinema;
   cinema.model->limit_memory(kLimit);
   Outbox unwanted(false);
@@ -129,7 +129,7 @@ TEST_CASE("at the memory limit the idle are evicted, and their memory serves oth
     cinema.model->prefetch(event);
     cinema.model->learn(event, unwanted);
   }
-  CHECK(allocated_page_bytes() - before < kLimit * 5 / 4);
+  CHECK(page_balance_of_this_thread() - before < kLimit * 5 / 4);
   CHECK(cinema.ask("predict", {{"user", "regular"}, {"item", 119'999}})["known_item"] == true);
   CHECK(cinema.ask("predict", {{"user", "regular"}, {"item", 60'000}})["known_item"] == false);
   CHECK(cinema.model->report().sizes.at("users") == 1);

@@ -2,6 +2,7 @@
 
 #include <doctest/doctest.h>
 
+#include <fstream>
 #include <thread>
 
 #include "stream/embedded/embedded_log.hpp"
@@ -39,7 +40,7 @@ bool eventually(const Condition& condition) {
   return false;
 }
 
-/// Each record's key and value from an offset to the end, then "lost" if the lane broke off.
+/// Each record's key and value from an offset to the end, then "lost" if reading broke off.
 Values read_to_end(stream::Log& log, const stream::Position& from) {
   stream::Wakeup wakeup;
   const auto reader = log.read({from}, wakeup);
@@ -91,17 +92,37 @@ TEST_CASE_TEMPLATE_DEFINE("the log's contract", BackEnd, contract) {
   }
 
   SUBCASE("a transaction shows whole or not at all, and a fenced writer cannot commit") {
-    const auto old_writer = log.fence(topic);
+    const auto old_writer = log.fence(topic, {topic});
     old_writer->write(topic, {{{0, "", "a"}, {1, "", "b"}}});
     old_writer->commit();
     old_writer->write(topic, {{{0, "", "never"}}});
     std::this_thread::sleep_for(std::chrono::milliseconds(200));  // Long enough to reach a broker.
-    const auto new_writer = log.fence(topic);
+    const auto new_writer = log.fence(topic, {topic});
     CHECK_THROWS_AS(old_writer->commit(), stream::LogError);
     new_writer->write(topic, {{{0, "", "c"}}});
     new_writer->commit();
     CHECK(eventually([&] { return read_to_end(log, {first, 0}) == Values{"a", "c"}; }));
     CHECK(read_to_end(log, {second, 0}) == Values{"b"});
+  }
+
+  SUBCASE("a reader reaches the ends that the log tells, markers and all, and its records outlive it") {
+    const auto writer = log.fence(topic, {topic});
+    writer->write(topic, {{{1, "", "a"}, {1, "", "b"}}});
+    writer->commit();
+    std::vector<std::int64_t> ends;
+    REQUIRE(eventually([&] { return (ends = log.ends({first, second})).at(1) >= 2; }));
+    CHECK(ends == std::vector{log.extent(first).high, log.extent(second).high});
+    stream::Fetch kept;
+    {
+      stream::Wakeup wakeup;
+      const auto reader = log.read({{second, 0}}, wakeup);
+      CHECK(eventually([&] {
+        const stream::Fetch fetch = reader->fetch(0);
+        if (!fetch.records.empty()) kept = fetch;
+        return fetch.next_offset == ends[1];
+      }));
+    }
+    CHECK(kept.records.back().value == "b");
   }
 
   SUBCASE("reading what was trimmed, or past the end, is never silent") {
@@ -127,6 +148,11 @@ TEST_CASE_TEMPLATE_DEFINE("a lone member gets every partition, and a new round w
   CHECK(back_end.log->members(name).at(0).label == "a label");
   member->renew(before.round);
   CHECK(eventually([&] { return member->assignment().round > before.round; }));
+  back_end.log->ensure_topic(name + "-other", 1, Retention::until_trimmed);
+  member->subscribe({name + "-other"});
+  CHECK(eventually([&] {
+    return member->assignment().partitions == std::vector<stream::Partition>{{name + "-other", 0}};
+  }));
 }
 
 TEST_CASE_TEMPLATE_INVOKE(contract, OnKafka, Embedded, InMemory);
@@ -146,6 +172,21 @@ TEST_CASE("the embedded log opens again whole, and keeps only the newest of what
     CHECK(read_to_end(*log, {{"state", 0}, 0}) == Values(10 * round, value));
     CHECK(log->extent({"output", 0}).low == 10 * round - 4);
     CHECK((std::exchange(identity, log->identity()) == log->identity()) == (round == 2));
+  }
+}
+
+TEST_CASE("the embedded log redacts records in place, and leaves no byte of them in its files") {
+  const ScratchFolder folder;
+  const auto log = stream::open_embedded_log(folder.path() / "log");
+  log->ensure_topic("output", 1, Retention::log_default);
+  for (int run = 0; run < 2; ++run)
+    log->append("output", {{{0, "a", "1"}, {0, "somebody", "2"}, {0, "b", "3"}}});
+  log->redact("output", [](const stream::Record& record) { return record.key == "somebody"; });
+  CHECK(read_to_end(*log, {{"output", 0}, 0}) == Values{"a1", "", "b3", "a1", "", "b3"});
+  for (const auto& entry : std::filesystem::directory_iterator(folder.path())) {
+    if (entry.path().string().ends_with("-shm")) continue;  // Closing it would drop SQLite's locks.
+    std::ifstream file(entry.path());
+    CHECK(std::string(std::istreambuf_iterator<char>(file), {}).find("somebody") == std::string::npos);
   }
 }
 

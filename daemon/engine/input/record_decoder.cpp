@@ -1,0 +1,62 @@
+#include "daemon/engine/input/record_decoder.hpp"
+
+#include "daemon/engine/journal/canonical_event.hpp"
+#include "daemon/engine/journal/inbox.hpp"
+#include "stream/input/decoder.hpp"
+
+namespace freshet::engine {
+namespace {
+
+class TopicDecoder final : public RecordDecoder {
+ public:
+  explicit TopicDecoder(const ModelSpec& spec) : decoder_(spec.kind->fields, spec.input) {}
+
+  Decoded decode(const stream::Record& record) override {
+    return {.readings = {&decoder_.decode(record), 1}, .original = record.value};
+  }
+
+ private:
+  stream::Decoder decoder_;
+};
+
+class InboxDecoder final : public RecordDecoder {
+ public:
+  explicit InboxDecoder(const ModelSpec& spec)
+      : canonical_(spec.kind->fields, canonical_input()), posted_(spec.kind->fields, spec.input) {}
+
+  Decoded decode(const stream::Record& record) override {
+    const bool is_command = record.value.starts_with(inbox::kCommandMark);
+    if (!is_command && !record.value.starts_with(inbox::kRejectionMark))
+      return {.readings = {&canonical_.decode(record), 1}, .original = record.value};
+
+    std::string_view original = record.value;
+    no_event_ = {};
+    no_event_.verdict = stream::Reading::Verdict::rejected;
+    if (!is_command) {
+      refusal_ = inbox::take_refusal(original);
+      no_event_.cause = refusal_.cause;
+      no_event_.reason = refusal_.reason;
+      // Whose it is matters once that user is erased.
+      no_event_.key = posted_.decode({.value = original, .timestamp_ms = record.timestamp_ms}).key;
+    }
+    return {.readings = {&no_event_, 1}, .original = original, .is_command = is_command};
+  }
+
+ private:
+  stream::Decoder canonical_;
+  stream::Decoder posted_;
+  Refusal refusal_;
+  stream::Reading no_event_;
+};
+
+}  // namespace
+
+std::unique_ptr<RecordDecoder> make_topic_decoder(const ModelSpec& spec) {
+  return std::make_unique<TopicDecoder>(spec);
+}
+
+std::unique_ptr<RecordDecoder> make_inbox_decoder(const ModelSpec& spec) {
+  return std::make_unique<InboxDecoder>(spec);
+}
+
+}  // namespace freshet::engine
