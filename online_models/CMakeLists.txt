@@ -7,12 +7,13 @@ freshet_sources(online_models .)
 
 # GCC fuses multiplications and additions across inlined calls, so rounding depends on which files are
 # compiled together. Kalman's files are inlined into one another, and so are one unit in every build. A unity
-# build groups the rest by folder, so that a new file moves no other.
+# build groups the rest by folder, so that a new file moves no other. All of traffic in one unit would use
+# up GCC's budget for inlining.
 set_target_properties(online_models PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
 get_target_property(sources online_models SOURCES)
 foreach(source IN LISTS sources)
   cmake_path(RELATIVE_PATH source OUTPUT_VARIABLE path)
-  string(REGEX MATCH "ratings/kalman|[a-z_]+" folder ${path})
+  string(REGEX MATCH "ratings/kalman|traffic/(textbook|time|traffic_model)|[a-z_]+" folder ${path})
   if(CMAKE_UNITY_BUILD OR folder STREQUAL "ratings/kalman")
     string(MAKE_C_IDENTIFIER ${folder} group)
     set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
