@@ -23,6 +23,21 @@ groups:
           summary: "{{ $labels.model }} has stopped learning"
           action: Run 'freshet query MODEL stats'. Its 'problem' names the cause and the way to go on.
 
+      - alert: FreshetShardDeclined
+        expr: max by (job, instance, model) (freshet_shard_declined) == 1
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} could not take {{ $labels.model }} over"
+          action: Its log says why. Give it more memory, or the release that the others run.
+
+      - alert: FreshetFollowerDiverged
+        expr: sum by (job, instance, model) (increase(freshet_shard_divergences_total[1h])) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} held another state of {{ $labels.model }} than its owner, and reloaded"
+          action: Check that all instances run the same build. If they do, suspect the machine's memory.
+
       - alert: FreshetLagging
         expr: >
           sum by (job, model) (freshet_input_lag_records)

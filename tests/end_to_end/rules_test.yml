@@ -22,6 +22,20 @@ tests:
 
   - interval: 1m
     input_series:
+      - {series: 'freshet_shard_declined{model="sick"}', values: 1x60}
+      - {series: 'freshet_shard_declined{model="well"}', values: 0x60}
+    promql_expr_test:
+      - {<<: *fires, exp_samples: [{labels: '{alertname="FreshetShardDeclined"}', value: 1}]}
+
+  - interval: 1m
+    input_series:
+      - {series: 'freshet_shard_divergences_total{model="sick"}', values: 0x30 1x30}
+      - {series: 'freshet_shard_divergences_total{model="well"}', values: 1x60}
+    promql_expr_test:
+      - {<<: *fires, exp_samples: [{labels: '{alertname="FreshetFollowerDiverged"}', value: 1}]}
+
+  - interval: 1m
+    input_series:
       - {series: 'freshet_input_lag_records{model="sick"}', values: 50000x60}
       - {series: 'freshet_events_total{model="sick",outcome="learned"}', values: 0+6000x60}
       - {series: 'freshet_input_lag_records{model="well"}', values: 50000x60}
