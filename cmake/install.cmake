@@ -2,7 +2,7 @@
 
 include(CMakePackageConfigHelpers)
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/freshet)
-write_basic_package_version_file(freshet-config-version.cmake COMPATIBILITY SameMinorVersion)
+write_basic_package_version_file(freshet-config-version.cmake COMPATIBILITY SameMajorVersion)
 set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME library)
 install(TARGETS online_models EXPORT freshet-targets)
 install(EXPORT freshet-targets NAMESPACE freshet:: DESTINATION ${package_folder})

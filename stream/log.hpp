@@ -66,6 +66,11 @@ class Reader {
   virtual Fetch fetch(std::size_t index) = 0;
 };
 
+/// Every topic that can be written takes a record whose key and value have this many bytes.
+constexpr std::size_t kLeastRecordLimit = std::size_t{255} << 10;
+/// No record is larger than this, which is what Kafka allows by default.
+constexpr std::size_t kUsualRecordLimit = 999'000;
+
 /// Writes transactions. After any LogError it must be dropped. For one thread.
 class Writer {
  public:
@@ -73,6 +78,8 @@ class Writer {
   virtual void write(const std::string& topic, std::span<const Outgoing> records) = 0;
   /// Makes all that was written since the last commit durable and visible, or none of it.
   virtual void commit() = 0;
+  /// The least `Log::record_limit` of its topics, which holds for all of them.
+  [[nodiscard]] virtual std::size_t record_limit() const { return kUsualRecordLimit; }
 };
 
 struct Assignment {
@@ -105,11 +112,6 @@ struct Member {
 };
 
 enum class Retention { until_trimmed, log_default };
-
-/// Every topic that can be written takes a record whose key and value have this many bytes.
-constexpr std::size_t kLeastRecordLimit = std::size_t{255} << 10;
-/// No record is larger than this, which is what Kafka allows by default.
-constexpr std::size_t kUsualRecordLimit = 999'000;
 
 /// Partitioned topics of records, with transactions. Thread-safe, and throws LogError.
 /// It outlives the readers, writers and memberships that it makes.

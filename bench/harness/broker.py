@@ -46,8 +46,8 @@ class Kafka:
         found = self.admin.list_topics(timeout=30).topics.get(topic)
         return sorted(found.partitions) if found else []
 
-    def create(self, topic: str, partitions: int = 4, replicas: int = 1) -> None:
-        self.admin.create_topics([NewTopic(topic, partitions, replicas)])[topic].result()
+    def create(self, topic: str, partitions: int = 4, replicas: int = 1, **config: str) -> None:
+        self.admin.create_topics([NewTopic(topic, partitions, replicas, config=config)])[topic].result()
         until(lambda: self.partitions(topic))
 
     def delete(self, topic: str) -> None:

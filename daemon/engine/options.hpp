@@ -24,6 +24,8 @@ struct ModelMemory {
   std::uint64_t room_bytes = std::numeric_limits<std::int64_t>::max();  ///< For all that it holds.
   std::uint64_t share_bytes = room_bytes;  ///< The limit of a model that has no `max_memory`.
   std::uint64_t least_copy_bytes = std::uint64_t{32} << 20;  ///< What any shard may copy for a snapshot.
+  /// The room if no instance has more. It leaves too little for full queues and requests at once.
+  std::uint64_t last_resort_bytes = room_bytes;
 };
 
 /// What all of an instance's shards share.

@@ -28,8 +28,8 @@ Service::Service(stream::Log& log, Options options, std::vector<SpecPointer> spe
       specs_(std::move(specs)),
       unreplicated_(std::move(unreplicated)),
       observer_(observer),
-      memory_(options_.memory.room_bytes),
-      coordinator_(log, options_, specs_, [this] { wakeup_.notify(); }) {
+      memory_(options_.memory),
+      coordinator_(log, options_, specs_, memory_, [this] { wakeup_.notify(); }) {
   coordinator_thread_ = std::jthread([this] {
     try {
       run();
@@ -49,6 +49,7 @@ void Service::for_each_shard(const std::function<void(Shard&)>& visit) {
 void Service::run() {
   if (!retry([this] { prepare_models(); })) return;
   prepared_ = true;
+  if (!retry([this] { coordinator_.survey(); })) return;
   for_each_shard([this](Shard& shard) { shard_threads_.emplace_back(run_shard, std::ref(shard)); });
   while (retry([this] { coordinator_.step(models_); }))
     wakeup_.wait(coordinator_.joined() ? kWhileRunning : kWhileStarting);
@@ -117,10 +118,13 @@ void Service::shut_down() {
   if (stopping_.exchange(true)) return;
   log_.stop_retrying();
   wakeup_.notify();
+  // Their beats would keep the watchdog from seeing a coordinator that is stuck.
+  if (prepared_) for_each_shard(&Shard::interrupt);
   coordinator_thread_.join();
   for_each_shard(&Shard::interrupt);
   shard_threads_.clear();
   coordinator_.leave();
+  if (failed_) return;  // What it followed may be another deployment's, and must not be imported later.
   for_each_shard([this](Shard& shard) { shard_threads_.emplace_back(&Shard::save, &shard); });
   shard_threads_.clear();
 }

@@ -40,9 +40,10 @@ MemoryBudget::MemoryBudget(std::uint64_t available_bytes, std::size_t model_coun
       queue_bytes(std::clamp(available_bytes / 5 / shards, kLeastQueueBytes, kMostQueueBytes)) {
   const std::uint64_t beside_models = kProgramBytes + request_bytes + queue_bytes * shards;
   const std::uint64_t left = available_bytes - std::min(beside_models, available_bytes / 8 * 7);
-  // An eighth is for the pages that are copied while a snapshot is written. Half the memory may always be
-  // held, as it is better to run short under a backlog than to refuse state that has fitted before.
+  // An eighth is for the pages that are copied while a snapshot is written.
   models.room_bytes = std::max(left / 8 * 7, available_bytes / 2);
+  // It is better to run short under a backlog than to refuse state that has fitted before.
+  models.last_resort_bytes = std::max(models.room_bytes, available_bytes / 4 * 3);
   // Tables take more than the rows in use. A large machine also keeps half for whatever else it runs.
   models.share_bytes = std::min(left / 3 * 2, available_bytes / 2) / model_count;
   models.least_copy_bytes = queue_bytes / 6;

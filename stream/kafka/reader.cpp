@@ -18,20 +18,13 @@ Properties reader_defaults(std::size_t queue_bytes, std::size_t partitions) {
   const auto share = [partitions](std::size_t total, std::size_t least) {
     return std::to_string(std::max(total / partitions, least));
   };
-  const std::string fetch_bytes = std::to_string(queue_bytes / 24);
   return {{"queued.min.messages", share(queue_bytes / 1000, 500)},
           {"queued.max.messages.kbytes", share(queue_bytes / 6 >> 10, 128)},
           {"max.partition.fetch.bytes", share(queue_bytes / 48, 65'536)},
-          {"fetch.max.bytes", fetch_bytes},
-          {"message.max.bytes", fetch_bytes},  // librdkafka refuses a fetch that is smaller.
+          {"fetch.max.bytes", std::to_string(queue_bytes / 24)},
           {"fetch.wait.max.ms", "100"},
           {"fetch.queue.backoff.ms", "5"},
           {"consume.callback.max.messages", std::to_string(kRecordsPerFetch)}};
-}
-
-KafkaSettings without_producers_limit(KafkaSettings settings) {
-  settings.properties.erase("message.max.bytes");
-  return settings;
 }
 
 /// Copies of messages, which may outlive their client.
@@ -167,9 +160,9 @@ class PartitionConsumer {
 class KafkaReader final : public Reader {
  public:
   KafkaReader(const KafkaSettings& settings, const std::vector<Position>& positions, Wakeup& wakeup)
-      : client_(RD_KAFKA_CONSUMER, without_producers_limit(settings),
-                reader_defaults(settings.queue_bytes, positions.size()),
+      : client_(RD_KAFKA_CONSUMER, settings, reader_defaults(settings.queue_bytes, positions.size()),
                 {{"enable.partition.eof", "true"},
+                 {"message.max.bytes", "1000"},  // It limits no reader, but a fetch may not be smaller.
                  {"auto.offset.reset", "error"},
                  {"fetch.error.backoff.ms", std::to_string(kPauseAfterLossMs)},
                  {"isolation.level", "read_committed"},

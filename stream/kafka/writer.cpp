@@ -26,7 +26,8 @@ class KafkaWriter final : public Writer {
       : client_(RD_KAFKA_PRODUCER, settings, writer_defaults(settings),
                 writer_requirements(name, batch_bytes),
                 [](rd_kafka_conf_t* conf) { rd_kafka_conf_set_dr_msg_cb(conf, note_undelivered); }),
-        stopping_(stopping) {
+        stopping_(stopping),
+        record_limit_(batch_bytes - kBatchOverheadBytes) {
     // Without a connection, librdkafka looks for the coordinator only every half second.
     const rd_kafka_metadata_t* metadata = nullptr;
     client_.check(rd_kafka_metadata(client_.get(), 0, nullptr, &metadata, kRequestTimeoutMs), "reach Kafka");
@@ -52,6 +53,8 @@ class KafkaWriter final : public Writer {
   void commit() override {
     if (std::exchange(open_, false)) settle(rd_kafka_commit_transaction, "commit", 60);
   }
+
+  [[nodiscard]] std::size_t record_limit() const override { return record_limit_; }
 
  private:
   static void note_undelivered(rd_kafka_t*, const rd_kafka_message_t* message, void*) {
@@ -85,6 +88,7 @@ class KafkaWriter final : public Writer {
   std::optional<std::pair<rd_kafka_resp_err_t, std::string>> undelivered_;
   Client client_;
   const std::atomic<bool>& stopping_;
+  std::size_t record_limit_;
   bool open_ = false;
 };
 

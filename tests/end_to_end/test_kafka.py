@@ -236,10 +236,23 @@ def test_two_deployments_of_one_name_do_not_merge(kafka, new_daemon, name, repli
     second.launch()
     assert second.process.wait(30) == 2
     assert "--change-topics" in second.log.read_text()
+    assert not list(second.data.glob("*.snapshot"))
     first.stop()
     second.start("--change-topics")
     until(lambda: second.stats("ratings").get("missing_topics") == [f"{name}-other"])
     assert second.stats("ratings")["events"] == 100
+
+
+def test_topics_of_unequal_limits_and_a_small_fetch_of_the_users(kafka, new_daemon, name):
+    kafka.create(name)
+    kafka.create(f"{name}.ratings.predictions", **{"max.message.bytes": "262144"})
+    kafka.send(name, [{"junk": "x" * 300_000}, *made("ratings", 10)])
+    daemon = new_daemon(kafka)
+    daemon.settings["kafka"]["properties"] = {"fetch.max.bytes": "2000000"}
+    daemon.start()
+    settle(daemon, "ratings", 10)
+    assert kafka.read(f"{name}.ratings.rejected")[0]["truncated"]
+    assert daemon.metric("freshet_shard_recoveries_total") == 0
 
 
 def test_a_broker_that_takes_only_small_records(new_broker, new_daemon, name):

@@ -50,7 +50,7 @@ def facts(daemon, model):
     found = {"events": stats["events"], "causes": stats["causes"], "sizes": sizes}
     if events == "traffic":
         found["history"] = [
-            (point["ts"], point["value"]) for point in daemon.get(f"{model}/history?series=s1")["history"]
+            (point["ts"], point["value"]) for point in daemon.get(f"{model}/history?series=s1")["points"]
         ]
     else:
         query = "recommend" if events == "ratings" else "next"
@@ -73,7 +73,10 @@ def predictions(daemon, model):
     if events == "ratings":
         return [daemon.get(f"{model}/predict?user=u{n + 5}&item=m{n}")["predicted"] for n in range(10)]
     if events == "traffic":
-        return [point["value"] for point in daemon.get(f"{model}/forecast?series=s1&steps=3")["points"]]
+        return [
+            point["value"]
+            for point in daemon.get(f"{model}/forecast?series=s1&steps=3")["forecasts"][0]["points"]
+        ]
     return [daemon.get(f"{model}/next?user=u{n + 5}")["items"][0]["item"] for n in range(10)]
 
 

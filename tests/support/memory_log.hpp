@@ -248,6 +248,8 @@ class MemoryLog : public stream::Log {
       for (const auto& [number, key, value] : records) open_[{topic, number}].emplace_back(key, value);
     }
 
+    [[nodiscard]] std::size_t record_limit() const override { return log_.cluster_.record_limit; }
+
     void commit() override {
       log_.hazard();
       if (latest_ != epoch_) throw stream::LogError("fenced");

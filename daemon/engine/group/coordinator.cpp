@@ -25,8 +25,21 @@ std::vector<stream::Outgoing> RunningModel::to_every_shard(std::string_view reco
 }
 
 Coordinator::Coordinator(stream::Log& log, const Options& options, const std::vector<SpecPointer>& specs,
-                         std::function<void()> changed)
-    : log_(log), options_(options), self_(Instance::of(options, specs)), changed_(std::move(changed)) {}
+                         MemoryPool& memory, std::function<void()> changed)
+    : log_(log),
+      options_(options),
+      self_(Instance::of(options, specs)),
+      memory_(memory),
+      changed_(std::move(changed)) {}
+
+void Coordinator::survey() {
+  instances_ = instances_in(log_, options_.name);
+  memory_.last_resort = std::ranges::none_of(
+      instances_, [this](const Instance& other) { return other.memory_room > self_.memory_room; });
+  if (std::ranges::any_of(instances_,
+                          [this](const Instance& other) { return other.settings != self_.settings; }))
+    settings_agreed_ = false;
+}
 
 void Coordinator::step(std::deque<RunningModel>& models) {
   bool warmed_up = true;
@@ -41,7 +54,7 @@ void Coordinator::step(std::deque<RunningModel>& models) {
   const stream::Assignment assignment = membership_->assignment();
   if (!assignment.current) return;
   if (assignment.round != described_round_) {
-    instances_ = instances_in(log_, options_.name);
+    survey();
     described_round_ = assignment.round;
     if (joined_) heads_.clear();
   }
@@ -54,11 +67,10 @@ void Coordinator::step(std::deque<RunningModel>& models) {
   decide(models, assignment);
 }
 
-/// From the shard if it follows the journal, and otherwise from the log.
+/// From the shard if it has caught up with the journal, and otherwise from the log.
 std::optional<JournalHead> Coordinator::head_of(const Shard& shard) {
   const ShardStatus status = shard.status();
-  if (status.head || status.role != ShardStatus::Role::none || status.unfit == ShardStatus::Unfit::too_new)
-    return status.head;
+  if (status.head || status.unfit == ShardStatus::Unfit::too_new) return status.head;
   const stream::Partition key = shard.id().manifests();
   if (const auto read = heads_.find(key); read != heads_.end()) return read->second;
   try {
@@ -111,9 +123,7 @@ bool Coordinator::defers(const Shard& shard, bool to_competitors_only) {
 bool Coordinator::leaves_to_others(const Shard& shard) const {
   const ShardStatus::Unfit unfit = shard.status().unfit;
   return unfit == ShardStatus::Unfit::too_new ||
-         (unfit == ShardStatus::Unfit::too_large &&
-          std::ranges::any_of(
-              instances_, [this](const Instance& other) { return other.memory_room > self_.memory_room; }));
+         (unfit == ShardStatus::Unfit::too_large && !memory_.last_resort);
 }
 
 std::vector<std::string> Coordinator::wanted_topics(const std::deque<RunningModel>& models) {
@@ -130,7 +140,7 @@ std::vector<std::string> Coordinator::wanted_topics(const std::deque<RunningMode
 
 void Coordinator::join(std::deque<RunningModel>& models) {
   // So that it is not given, even for one round, what it will not take.
-  instances_ = instances_in(log_, options_.name);
+  survey();
   subscription_ = wanted_topics(models);
   auto membership =
       log_.join({options_.name, subscription_, self_.label(), options_.session_timeout_ms}, changed_);
@@ -159,6 +169,7 @@ void Coordinator::agree_on_settings(const std::deque<RunningModel>& models) {
     const std::string command = commands::encode(commands::Reconfigure{store_settings(*model.spec)});
     log_.append(model.topics.inbox, model.to_every_shard(command));
   }
+  settings_agreed_ = true;
 }
 
 void Coordinator::decide(std::deque<RunningModel>& models, const stream::Assignment& assignment) {
@@ -194,7 +205,7 @@ Group::Mandate Coordinator::mandate(const ShardId& shard) const {
   if (!membership_) return {};
   const stream::Assignment assignment = membership_->assignment();
   return {assignment.round, assignment.current && assignment.round == decision_.round,
-          decision_.owned.contains(shard.manifests()), decision_.memory_shares};
+          decision_.owned.contains(shard.manifests()), decision_.memory_shares, settings_agreed_};
 }
 
 void Coordinator::renew(std::uint64_t round) {

@@ -28,8 +28,10 @@ class Coordinator final : public Group {
  public:
   /// `changed` is called on any thread when there is news for `step`.
   Coordinator(stream::Log& log, const Options& options, const std::vector<SpecPointer>& specs,
-              std::function<void()> changed);
+              MemoryPool& memory, std::function<void()> changed);
 
+  /// Looks who is in the group. Call it before the shards start. Throws LogError.
+  void survey();
   /// Throws LogError, after which it may be called again, or SettingsError if this instance must not run.
   void step(std::deque<RunningModel>& models);
   /// Once the shards have stopped.
@@ -62,6 +64,7 @@ class Coordinator final : public Group {
   stream::Log& log_;
   const Options& options_;
   const Instance self_;
+  MemoryPool& memory_;
   std::function<void()> changed_;
 
   std::set<std::string> topics_checked_;                           // Of these models.
@@ -71,6 +74,7 @@ class Coordinator final : public Group {
   std::vector<Instance> instances_;
   std::uint64_t described_round_ = 0;
   std::atomic<bool> joined_ = false;
+  std::atomic<bool> settings_agreed_ = false;
 
   mutable std::mutex mutex_;  // To change these two, or to read them on another thread.
   std::unique_ptr<stream::Membership> membership_;

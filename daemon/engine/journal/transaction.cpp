@@ -26,9 +26,7 @@ Transaction::Transaction(stream::Log& log, stream::Writer& writer, const ShardId
       state_(state),
       clock_(clock),
       observer_(observer),
-      learner_(
-          state,
-          {.predictions = true, .journal = true, .rejection_bytes = log.record_limit(shard.topics.rejected)}),
+      learner_(state, {.predictions = true, .journal = true, .rejection_bytes = writer.record_limit()}),
       prediction_partitions_(log.partition_count(shard.topics.predictions)),
       rejection_partitions_(log.partition_count(shard.topics.rejected)),
       committed_counts_(state->progress.counts),

@@ -25,29 +25,31 @@ bool Erasures::look_up(const Arrival& arrival) const {
          arrival.offset < end_of(*index, arrival.source->identity);
 }
 
+bool Erasures::is_later(const Erasure& erasure) const {
+  const Cover* cover = find(erasure.key_hash);
+  return cover == nullptr || erasure.time_ms > cover->through_ms || erasure.inbox_end > cover->inbox_end;
+}
+
 bool Erasures::is_new(const Erasure& erasure) const {
   const auto index = hashes_.find(bytes_of(erasure.key_hash));
-  if (!index) return true;
-  const Cover& cover = covers_.read(*index);
-  return erasure.time_ms > cover.through_ms || erasure.inbox_end > cover.inbox_end ||
-         std::ranges::any_of(erasure.ends, [&](const PartitionEnd& end) {
-           return end.offset > end_of(*index, end.partition);
-         });
+  return !index || is_later(erasure) || std::ranges::any_of(erasure.ends, [&](const PartitionEnd& end) {
+    return end.offset > end_of(*index, end.partition);
+  });
 }
 
 void Erasures::add(const Erasure& erasure, std::int64_t now_ms) {
-  const bool news = is_new(erasure);
+  const bool later = is_later(erasure);
   const Index number = count();
   times_ms_.reach(number);
   times_ms_.write(number) = std::min(now_ms, erasure.time_ms);
   latest_ms_ = now_ms;
-  if (!news) return;
 
   const Index index = hashes_.intern(bytes_of(erasure.key_hash), 1).index;
   covers_.reach(index);
   Cover& cover = covers_.write(index);
-  cover = {std::max(cover.through_ms, erasure.time_ms), std::max(cover.inbox_end, erasure.inbox_end), now_ms,
-           number};
+  if (later)
+    cover = {std::max(cover.through_ms, erasure.time_ms), std::max(cover.inbox_end, erasure.inbox_end),
+             now_ms, number};
   for (const PartitionEnd& end : erasure.ends) {
     const auto ends = ends_.write(index);
     if (const auto known = std::ranges::find(ends, end.partition, &PartitionEnd::partition);

@@ -44,6 +44,8 @@ class Erasures {
   /// Null unless the user has been erased.
   [[nodiscard]] const Cover* find(std::uint64_t key_hash) const;
   [[nodiscard]] bool covers(const Arrival& arrival) const { return count() > 0 && look_up(arrival); }
+  /// Whether it was asked for after the last one of its user, and is not another copy of that.
+  [[nodiscard]] bool is_later(const Erasure& erasure) const;
   /// Whether it covers a record that no earlier one did.
   [[nodiscard]] bool is_new(const Erasure& erasure) const;
 

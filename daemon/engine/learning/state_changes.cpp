@@ -7,8 +7,8 @@ namespace freshet::engine {
 
 void StateChanges::erase(const Erasure& erasure) {
   const IdTable& keys = state_.model->keys();
-  // After one that is not new, the user may have come back.
-  if (const auto index = keys.find_by_hash(erasure.key_hash); index && state_.erasures.is_new(erasure))
+  // Between two copies of one request, the user may have come back.
+  if (const auto index = keys.find_by_hash(erasure.key_hash); index && state_.erasures.is_later(erasure))
     state_.model->forget(std::string(keys.name(*index)));
   state_.erasures.add(erasure, now_ms_);
 }

@@ -13,6 +13,7 @@ class Group {
     bool owns = false;
     /// The memory that each instance would give a model that has no `max_memory`.
     std::vector<std::uint64_t> memory_shares{};
+    bool settings_agreed = false;  ///< This instance's are in force, or on their way through the inbox.
   };
 
   virtual ~Group() = default;

@@ -11,8 +11,9 @@ Reservation::~Reservation() {
 }
 
 std::uint64_t Reservation::available_bytes() const {
-  const std::uint64_t others = std::min(pool_.held_bytes - bytes_, pool_.room_bytes);
-  return std::max(pool_.room_bytes / pool_.shards, pool_.room_bytes - others);
+  const std::uint64_t room = pool_.room_bytes();
+  const std::uint64_t others = std::min(pool_.held_bytes - bytes_, room);
+  return std::max(room / pool_.shards, room - others);
 }
 
 void Reservation::admit(std::uint64_t bytes) {

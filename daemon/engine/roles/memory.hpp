@@ -5,14 +5,21 @@
 #include <exception>
 #include <span>
 
+#include "daemon/engine/options.hpp"
+
 /// How much of a model an instance may hold, and the limit of a model that has no `max_memory`.
 namespace freshet::engine {
 
 /// The memory that an instance's shards share. Thread-safe.
 struct MemoryPool {
-  explicit MemoryPool(std::uint64_t room) : room_bytes(room) {}
+  explicit MemoryPool(const ModelMemory& all) : memory(all) {}
 
-  const std::uint64_t room_bytes;
+  [[nodiscard]] std::uint64_t room_bytes() const {
+    return last_resort ? memory.last_resort_bytes : memory.room_bytes;
+  }
+
+  const ModelMemory memory;
+  std::atomic<bool> last_resort = false;  ///< No instance has more room.
   std::atomic<std::uint64_t> held_bytes = 0;
   std::atomic<std::uint64_t> shards = 0;
 };

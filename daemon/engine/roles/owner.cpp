@@ -35,12 +35,13 @@ Owner::Owner(const Storage& storage, GuardedState& state, StatusBoard& status, s
       status_(status),
       wakeup_(wakeup),
       observer_(observer),
+      configured_(std::move(takeover.configured)),
       writer_(std::move(takeover.writer)),
       guard_(std::filesystem::path(storage.file.path()).replace_extension("guard")),
       snapshotter_(storage, state, *writer_, takeover.replay_seconds),
       started_ms_(options_.clock()) {
   if (takeover.needs_snapshot) snapshotter_.supersede();
-  state_ ? attach() : begin({first_generation(storage, takeover.configured)});
+  state_ ? attach() : begin({first_generation(storage, configured_)});
   spdlog::info("{}: learning, with {} events learned so far", shard_.label, state_->progress.counts.learned);
 }
 
@@ -140,8 +141,11 @@ bool Owner::idle(std::int64_t now_ms) {
 }
 
 void Owner::fit_memory_limit(const Group::Mandate& mandate) {
-  if (state_->spec->max_memory_bytes || options_.commands_only) return;
   const std::uint64_t before = state_->memory_limit();
+  // The new settings wait behind posted events, for which there may be no room under the old limit.
+  if (mandate.settings_agreed && configured_->max_memory_bytes.value_or(before) < before)
+    return transaction_->learner().limit_memory(*configured_->max_memory_bytes);
+  if (state_->spec->max_memory_bytes || options_.commands_only) return;
   const std::uint64_t size =
       state_->model->memory_bytes() * static_cast<std::uint64_t>(state_->lineage.shards);
   const std::uint64_t limit = default_memory_limit(before, size, mandate.memory_shares);

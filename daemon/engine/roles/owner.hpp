@@ -17,7 +17,7 @@ class Owner {
   /// What the shard has come to own.
   struct Takeover {
     std::unique_ptr<stream::Writer> writer;
-    SpecPointer configured;  ///< For the first generation, if there is no state yet.
+    SpecPointer configured;  ///< This instance's settings.
     double replay_seconds;
     bool needs_snapshot;  ///< Followers could not reach this state from the snapshots that there are.
   };
@@ -63,6 +63,7 @@ class Owner {
   StatusBoard& status_;
   stream::Wakeup& wakeup_;
   Observer* observer_;
+  const SpecPointer configured_;
 
   std::unique_ptr<stream::Writer> writer_;
   CrashGuard guard_;

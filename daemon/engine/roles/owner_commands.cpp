@@ -62,7 +62,7 @@ void Owner::guard_against_poison(const Arrival& record) {
 }
 
 void Owner::execute(const Arrival& record, const commands::Describe& command) {
-  const std::size_t limit = storage_.log.record_limit(shard_.topics.journal) - journal::kRecordOverheadBytes;
+  const std::size_t limit = writer_->record_limit() - journal::kRecordOverheadBytes;
   if (command.json.size() > limit)
     throw BadRequest(fmt::format("a command may take at most {} bytes in {}", limit, shard_.topics.journal));
   guard_against_poison(record);

@@ -49,7 +49,7 @@ void keep_erasures(const ShardState& present, ShardState& past) {
     const Erasures::Cover* now = present.erasures.find(hash_bytes(key));
     const Erasures::Cover* then = past.erasures.find(hash_bytes(key));
     return now != nullptr &&
-           (then == nullptr || then->number != now->number || then->through_ms != now->through_ms);
+           (then == nullptr || now->number >= past.erasures.count() || then->through_ms != now->through_ms);
   });
   past.erasures = present.erasures;
 }

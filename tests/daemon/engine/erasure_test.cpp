@@ -66,6 +66,26 @@ TEST_CASE_FIXTURE(WorldWithSomebody, "an erasure survives a rollback and a rebui
   CHECK_FALSE(knows_somebody());
 }
 
+TEST_CASE_FIXTURE(WorldWithSomebody,
+                  "a user who came back outlasts a fuller copy of the request, and a rollback") {
+  // As a release that kept no offsets carries it out.
+  const commands::Erase request{
+      .key_hash = hash_bytes("somebody"), .key = "somebody", .time_ms = cluster.now_ms};
+  command(request);
+  run();
+  rate("somebody", "m", 3, cluster.now_ms);
+  run();
+  const std::int64_t id = save_snapshot();
+  commands::Erase copy{.key_hash = request.key_hash, .time_ms = request.time_ms};
+  copy.ends["ratings"] = {machine.log.topic_id("ratings"), std::vector<std::int64_t>(kInputPartitions, 1)};
+  cluster.add({topics.erasures, 0}, "", commands::encode(copy));
+  run();
+  CHECK(knows_somebody());
+  command(commands::Restore{id});
+  run();
+  CHECK(knows_somebody());
+}
+
 TEST_CASE_FIXTURE(WorldWithSomebody, "a model that is added later neither learns nor names an erased user") {
   rate("somebody", "m", 1e9, cluster.now_ms);
   produce("somebody", R"({"user":"somebody","item":"m","rating":"none"})");

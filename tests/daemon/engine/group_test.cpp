@@ -80,6 +80,34 @@ TEST_CASE_FIXTURE(WorldWithStandby, "with no instance that can hold it, a shard 
   CHECK(standby.problem().find("cannot hold") != std::string::npos);
 }
 
+TEST_CASE_FIXTURE(WorldWithStandby, "the last resort holds more than it would beside a larger instance") {
+  standby.options.memory = {.room_bytes = size / 2, .share_bytes = size / 4, .last_resort_bytes = size};
+  standby.start(spec);
+  run();
+  CHECK_FALSE(standby.shard().held());
+  machine.stop();
+  run(1000);
+  CHECK(standby.owns());
+  CHECK(keys_of(*standby.state().model).size() == kUsers);
+}
+
+TEST_CASE_FIXTURE(WorldWithStandby, "a shard that has outgrown its machine goes on under a lower limit") {
+  machine.stop();
+  machine.options.memory = {.room_bytes = 3 * size};
+  machine.start(rating_spec({{"max_memory", "1GB"}}));
+  run();
+  for (int user = 0; user < 10 * kUsers; ++user)
+    cluster.add(
+        {topics.inbox, 0}, "",
+        Json{{"user", std::to_string(user)}, {"item", "m1"}, {"rating", 3}, {"ts", cluster.now_ms}}.dump());
+  run(3000);
+  REQUIRE(machine.problem().find("lower models.ratings.max_memory") != std::string::npos);
+  machine.stop();
+  machine.start(rating_spec({{"max_memory", std::to_string(2 * size) + "B"}}));
+  run(3000);
+  CHECK(learned() == 11 * kUsers);
+}
+
 TEST_CASE_FIXTURE(WorldWithStandby,
                   "an instance whose topics share nothing with the journal's must confirm that") {
   const engine::SpecPointer other = rating_spec({{"topics", "another"}});

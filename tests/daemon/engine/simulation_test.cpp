@@ -54,7 +54,8 @@ class Simulation {
       // From too small for a few keys to enough for all. The first machine can always hold what there is.
       const std::uint64_t share = std::uint64_t{1000} << 2 * random_.below(7);
       machine.options.memory.share_bytes = share;
-      if (&machine != &world_.machines.front()) machine.options.memory.room_bytes = 2 * share;
+      if (&machine != &world_.machines.front())
+        machine.options.memory.room_bytes = machine.options.memory.last_resort_bytes = 2 * share;
     }
   }
 
@@ -198,7 +199,8 @@ class Simulation {
       case 3:
         return split();
       case 4:
-        change_ = chance(0.2) ? Json{{"max_memory", "200kB"}} : any_of(workload_.changes);
+        change_ =
+            chance(0.2) ? Json{{"max_memory", fmt::format("{}B", kStatedLimit)}} : any_of(workload_.changes);
         return chance(0.5) ? world_.command(commands::Reconfigure{engine::store_settings(*make_spec())})
                            : void();
       case 5:

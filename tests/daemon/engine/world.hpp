@@ -28,8 +28,7 @@ struct Machine {
   /// All that a kill destroys.
   struct Process {
     Process(Machine& machine, const engine::SpecPointer& spec, bool replicate)
-        : memory(machine.options.memory.room_bytes),
-          coordinator(machine.log, machine.options, {spec}, [] {}) {
+        : memory(machine.options.memory), coordinator(machine.log, machine.options, {spec}, memory, [] {}) {
       models.emplace_back(engine::Shard::Host{machine.log, machine.options, coordinator, memory}, spec,
                           spec->shards, replicate);
     }
