@@ -55,6 +55,7 @@ class Owner {
   void execute(const Arrival& record, const commands::Rebuild& command);
   void execute(const Arrival& record, const commands::Resume& command);
   void guard_against_poison(const Arrival& record);
+  [[nodiscard]] std::int64_t inbox_low() const;
 
   const Storage& storage_;
   const Options& options_;

@@ -91,15 +91,20 @@ void Owner::execute(const Arrival&, const commands::SaveSnapshot& command) {
   });
 }
 
+std::int64_t Owner::inbox_low() const {
+  return std::max(storage_.log.extent(shard_.inbox()).low,
+                  inbox_floor(snapshotter_.manifests(), state_->progress));
+}
+
 void Owner::execute(const Arrival&, const commands::Restore& command) {
   const Manifest* snapshot = find_snapshot(snapshotter_.manifests(), command.id);
   if (snapshot == nullptr) throw BadRequest("there is no such snapshot");
   spdlog::warn("{}: rolling back to the snapshot {}", shard_.label, snapshot->id);
-  begin({rolled_back(storage_, state_.freeze().value(), *snapshot, command.relearn)});
+  begin({rolled_back(storage_, state_.freeze().value(), *snapshot, command.relearn, inbox_low())});
 }
 
 void Owner::execute(const Arrival&, const commands::Rebuild& command) {
-  begin({rebuilt(storage_, state_.freeze().value(), command)});
+  begin({rebuilt(storage_, state_.freeze().value(), command, inbox_low())});
   spdlog::warn("{}: rebuilding from nothing", shard_.label);
 }
 

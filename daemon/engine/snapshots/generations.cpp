@@ -88,13 +88,12 @@ ShardState first_generation(const Storage& storage, const SpecPointer& spec) {
 }
 
 ShardState rolled_back(const Storage& storage, const ShardState& present, const Manifest& snapshot,
-                       bool relearn) {
+                       bool relearn, std::int64_t inbox_low) {
   constexpr const char* kPostsAreGone =
       "the events posted after that snapshot are no longer kept, and cannot be learned again";
   if (snapshot.lineage.shards != present.lineage.shards)
     throw BadRequest("that snapshot is from before the model was split");
-  if (relearn && snapshot.inbox_offset < storage.log.extent(storage.shard.inbox()).low)
-    throw BadRequest(kPostsAreGone);
+  if (relearn && snapshot.inbox_offset < inbox_low) throw BadRequest(kPostsAreGone);
   ShardState past = downloaded(storage, snapshot);
   if (conflict(*past.spec, *present.spec))
     throw BadRequest("that snapshot is from before a rebuild with other settings");
@@ -118,8 +117,8 @@ ShardState rolled_back(const Storage& storage, const ShardState& present, const 
   return past;
 }
 
-ShardState rebuilt(const Storage& storage, const ShardState& present, const commands::Rebuild& command) {
-  const std::int64_t inbox_low = storage.log.extent(storage.shard.inbox()).low;
+ShardState rebuilt(const Storage& storage, const ShardState& present, const commands::Rebuild& command,
+                   std::int64_t inbox_low) {
   if (command.from == ReadFrom::start && present.progress.first_posted < inbox_low && !command.force) {
     throw BadRequest(
         "some events that were posted are no longer in the log, and would be "

@@ -4,7 +4,7 @@
 #include "daemon/engine/snapshots/storage.hpp"
 
 /// The ways in which a shard's state is replaced as a whole. Each makes new states out of a frozen `present`,
-/// and they begin a generation.
+/// and they begin a generation. `inbox_low` is the first offset of the inbox that can be relied on.
 namespace freshet::engine {
 
 /// Throws Halt if the data folder holds a snapshot from elsewhere, and the user has not said how to go on
@@ -18,10 +18,11 @@ ShardState first_generation(const Storage& storage, const SpecPointer& spec);
 /// A snapshot's state, less the users erased since. Input goes on from where it is, or with `relearn` from
 /// where the snapshot was taken. Throws BadRequest.
 ShardState rolled_back(const Storage& storage, const ShardState& present, const Manifest& snapshot,
-                       bool relearn);
+                       bool relearn, std::int64_t inbox_low);
 
 /// An empty model under new settings, which will read its input from the start or the end. Throws BadRequest.
-ShardState rebuilt(const Storage& storage, const ShardState& present, const commands::Rebuild& command);
+ShardState rebuilt(const Storage& storage, const ShardState& present, const commands::Rebuild& command,
+                   std::int64_t inbox_low);
 
 /// The state as the shards that it becomes, its own first.
 std::vector<ShardState> split(const ShardState& present, int shards);

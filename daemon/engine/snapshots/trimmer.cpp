@@ -4,6 +4,14 @@
 
 namespace freshet::engine {
 
+std::int64_t inbox_floor(const Manifests& manifests, const Progress& progress) {
+  std::int64_t floor = progress.cursors.inbox_next;
+  for (const Manifest& manifest : manifests) {
+    if (manifest.saved == 0) floor = std::min(floor, manifest.inbox_offset);
+  }
+  return floor;
+}
+
 Trimmer::Trimmer(const Storage& storage, const GuardedState& state) : storage_(storage), state_(state) {
   if (state && state->erasures.count() > 0) retry_at_ms_ = 0;
 }
@@ -15,14 +23,10 @@ void Trimmer::start(const Manifests& manifests, Ends ends) {
   const auto oldest = std::ranges::find(manifests, 0U, &Manifest::saved);
   const auto oldest_saved = std::ranges::find(manifests, 1U, &Manifest::saved);
   if (oldest == manifests.end()) return;
-  std::int64_t inbox_offset = state_->progress.cursors.inbox_next;
-  for (const Manifest& manifest : manifests) {
-    if (manifest.saved == 0) inbox_offset = std::min(inbox_offset, manifest.inbox_offset);
-  }
   const ShardId& shard = storage_.shard;
   std::vector<stream::Position> floors{
       {shard.journal(), oldest->lineage.anchor_offset},
-      {shard.inbox(), inbox_offset},
+      {shard.inbox(), inbox_floor(manifests, state_->progress)},
       {storage_.snapshots.chunks(shard.number, false), oldest->first_offset},
       {storage_.snapshots.chunks(shard.number, true),
        oldest_saved == manifests.end() ? ends.saved_chunks : oldest_saved->first_offset},

@@ -10,6 +10,10 @@ bool is_running(const std::future<T>& work) {
   return work.valid() && work.wait_for(std::chrono::seconds(0)) == std::future_status::timeout;
 }
 
+/// The inbox may be trimmed up to here at any moment, also by an earlier owner that has yet to notice its
+/// end.
+std::int64_t inbox_floor(const Manifests& manifests, const Progress& progress);
+
 /// Drops from the log, beside the learning, what an owner's snapshots have made needless and what is left of
 /// erased users. For the shard's thread.
 class Trimmer {

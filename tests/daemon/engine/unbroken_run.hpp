@@ -195,9 +195,10 @@ class UnbrokenRun final : private engine::journal::Changes {
   }
 
   void erase(const engine::Erasure& erasure) override {
-    if (!now_.covers.is_new(erasure)) return;
-    ++exercised["erasures"];
+    const bool later = now_.covers.is_later(erasure);
     now_.covers.add(erasure, now_ms_);
+    if (!later) return;
+    ++exercised["erasures"];
     ++now_.erasures[erasure.key_hash];
     forget_if([&](std::string_view key) { return hash_bytes(key) == erasure.key_hash; });
   }
