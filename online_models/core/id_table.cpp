@@ -17,7 +17,8 @@ namespace freshet {
   }
   entries_.reach(index);
   Entry& entry = entries_.write(index);
-  entry.stamp = stamp;
+  entry.activity = stamp << kVisitBits | 1;
+  ++newcomers_;
   if (id.size() <= entry.text.size()) {
     entry.length = static_cast<std::uint8_t>(id.copy(entry.text.data(), id.size()));
   } else {
@@ -62,7 +63,8 @@ void IdTable::erase(Index index) {
   }
   slots_.clear(hole);
   long_ids_.clear(index);
-  entries_.write(index) = {.stamp = 0, .generation = generation(index) + 1, .length = 0, .text = {}};
+  newcomers_ -= is_newcomer(index) ? 1 : 0;
+  entries_.write(index) = {.activity = 0, .generation = generation(index) + 1, .length = 0, .text = {}};
   free_.resize(free_.size() + 1);
   free_.write(free_.size() - 1) = index;
 }
@@ -97,6 +99,9 @@ void IdTable::transfer(Archive& archive) {
   archive(slots_, entries_, long_ids_, free_, eviction_queue_);
   Archive::require(std::has_single_bit(slots_.size()) && free_.size() <= end() && size() < slots_.size(),
                    "an id table's sizes disagree");
+  if (!archive.loading()) return;
+  newcomers_ = 0;
+  for (Index index = 0; index < end(); ++index) newcomers_ += is_newcomer(index) ? 1 : 0;
 }
 
 }  // namespace freshet

@@ -10,7 +10,7 @@
 
 namespace freshet {
 
-/// Maps ids to dense indices, and knows which id was least recently active.
+/// Maps ids to dense indices, and knows when and how often each was active.
 /// An index stays with its id until that is erased, and is then given to a later id.
 class IdTable {
  public:
@@ -42,8 +42,18 @@ class IdTable {
     const Index position = probe(id, tag);
     const Slot slot = slots_.read(position);
     if (slot.tag == 0) return {add(id, tag, position, stamp), true};
-    entries_.write(slot.index).stamp = stamp;
+    std::uint64_t& activity = entries_.write(slot.index).activity;
+    activity = stamp << kVisitBits | one_more(activity & kMostVisits);
     return {slot.index, false};
+  }
+  /// The two halves of what `intern` does for a known id.
+  void touch(Index index, std::uint64_t stamp) {
+    std::uint64_t& activity = entries_.write(index).activity;
+    activity = stamp << kVisitBits | (activity & kMostVisits);
+  }
+  void count_visit(Index index) {
+    std::uint64_t& activity = entries_.write(index).activity;
+    activity = (activity & ~kMostVisits) | one_more(activity & kMostVisits);
   }
 
   /// Starts loading what a lookup of `id` reads first. Returns a hint for `guess`.
@@ -83,7 +93,13 @@ class IdTable {
   }
 
   [[nodiscard]] bool live(Index index) const { return index < end() && stamp(index) != 0; }
-  [[nodiscard]] std::uint64_t stamp(Index index) const { return entries_.read(index).stamp; }
+  [[nodiscard]] std::uint64_t stamp(Index index) const { return entries_.read(index).activity >> kVisitBits; }
+  /// Up to 255.
+  [[nodiscard]] std::uint64_t visits(Index index) const {
+    return entries_.read(index).activity & kMostVisits;
+  }
+  [[nodiscard]] bool is_newcomer(Index index) const { return visits(index) == 1; }
+  [[nodiscard]] Index newcomers() const { return newcomers_; }
   /// How often this index has been erased: a stored (index, generation) is stale once they differ.
   [[nodiscard]] std::uint32_t generation(Index index) const { return entries_.read(index).generation; }
 
@@ -103,6 +119,8 @@ class IdTable {
  private:
   static constexpr Index kFirstSlots = 16;
   static constexpr std::uint8_t kSpilled = 255;
+  static constexpr int kVisitBits = 8;
+  static constexpr std::uint64_t kMostVisits = (1U << kVisitBits) - 1;
 
   struct Slot {
     std::uint32_t tag;  // 0 when empty.
@@ -110,11 +128,13 @@ class IdTable {
     FRESHET_LAYOUT(Slot, 0, 438774, tag, index)
   };
   struct Entry {
-    std::uint64_t stamp;  // 0 when free.
+    std::uint64_t activity;  // The stamp, and below it the visits. 0 when free.
     std::uint32_t generation;
     std::uint8_t length;
     std::array<char, 19> text;
-    FRESHET_LAYOUT(Entry, 0, 589865, stamp, generation, length, text)
+
+    static Migration migration_from(std::uint32_t layout);
+    FRESHET_LAYOUT(Entry, 1, 577175, activity, generation, length, text)
   };
 
   static std::uint32_t tag_of(std::uint64_t hash) { return static_cast<std::uint32_t>(hash) | 1U; }
@@ -145,6 +165,11 @@ class IdTable {
     }
   }
 
+  std::uint64_t one_more(std::uint64_t visits) {
+    newcomers_ -= visits == 1 ? 1 : 0;
+    return std::min(visits + 1, kMostVisits);
+  }
+
   Index add(std::string_view id, std::uint32_t tag, Index position, std::uint64_t stamp);
   void grow();
   void queue_least_recent();
@@ -153,6 +178,7 @@ class IdTable {
   Rows<Entry> entries_;
   Lists<char> long_ids_;
   Rows<Index> free_;
+  Index newcomers_ = 0;
   std::vector<Activity> eviction_queue_;  // Oldest last. An entry whose stamp has changed is passed over.
 };
 

@@ -93,6 +93,21 @@ class Lists {
   void assign(Index list, std::span<const T> values) {
     std::ranges::copy(values, resize(list, values.size()).begin());
   }
+  void copy(Index from, Index to) {
+    const auto target = resize(to, size(from));
+    std::ranges::copy(read(from), target.begin());
+  }
+  std::span<T> insert(Index list, std::size_t place, T value) {
+    const auto values = resize(list, size(list) + 1);
+    std::shift_right(values.begin() + static_cast<std::ptrdiff_t>(place), values.end(), 1);
+    values[place] = value;
+    return values;
+  }
+  void drop_first(Index list, std::size_t count) {
+    const auto values = write(list);
+    std::shift_left(values.begin(), values.end(), static_cast<std::ptrdiff_t>(count));
+    resize(list, values.size() - count);
+  }
   void push_back(Index list, T value) { resize(list, size(list) + 1).back() = value; }
   void clear(Index list) { raw_.resize(list, 0); }
   /// Give `layout` only for lists of bytes that hold a struct.

@@ -53,6 +53,14 @@ class Model {
   virtual std::optional<Refusal> apply(const Command& command) = 0;
   /// Takes what users have described (items, patterns) from `other`, which is of the same kind.
   virtual void take_descriptions(const Model& other) = 0;
+  /// An event that was rolled back is left out here too, so its time is unknown and not silent.
+  virtual void pass_over(const Event& /*event*/) {}
+  /// For a model that is rolled back to before `present`: the time between is unknown, and what `present` has
+  /// published is not published again.
+  virtual void resume_after(const Model& /*present*/) {}
+  /// For a model that has learned all the events of `present` anew, unheard, and is to replace it: goes on
+  /// with the record that `present` would have published next.
+  virtual void catch_up_with(const Model& /*present*/, std::int64_t /*now_ms*/) {}
   /// Drops all that is held about one key, leaving no byte of its id.
   virtual void forget(std::string_view key) = 0;
   /// The users or series that it holds.

@@ -36,9 +36,12 @@ class Outbox {
     return start(key).raw(origin_prefix_).integer(origin_offset_).raw(R"(","ts":)").integer(ts_ms);
   }
 
-  /// The same for a slot that gathers many events, whose id is `key/ts`.
-  JsonWriter& open_slot(std::string_view key, std::int64_t ts_ms) {
-    return start(key).escaped(key).raw("/").integer(ts_ms).raw(R"(","ts":)").integer(ts_ms);
+  /// The same for a slot that gathers many events, whose id is `key/ts`, or for a further record
+  /// `key/ts/suffix`.
+  JsonWriter& open_slot(std::string_view key, std::int64_t ts_ms, std::string_view suffix = "") {
+    start(key).escaped(key).raw("/").integer(ts_ms);
+    if (!suffix.empty()) writer_.raw("/").raw(suffix);
+    return writer_.raw(R"(","ts":)").integer(ts_ms);
   }
 
   [[nodiscard]] std::size_t size() const { return starts_.size(); }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cassert>
 #include <cstdint>
 #include <span>
@@ -99,6 +100,12 @@ class Rows {
     if (row >= size()) resize(row + 1);
   }
   void clear(Index row) { raw_.clear(row); }
+  /// Grows to reach `to`.
+  void copy(Index from, Index to) {
+    reach(to);
+    std::byte* target = raw_.write(to);
+    std::copy_n(raw_.read(from), row_bytes(), target);
+  }
   /// Give `layout` only for rows of bytes that hold a struct.
   void transfer(Archive& archive, const Layout& layout = layout_of<T>()) { raw_.transfer(archive, layout); }
 

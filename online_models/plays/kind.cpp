@@ -45,7 +45,7 @@ const Kind& kind() {
       .name = "play",
       .default_model = "plays",
       .methods = method_names(),
-      .revisions = {{"reranked", 1}, {"embedding", 1}},
+      .revisions = {{"reranked", 2}, {"embedding", 2}},
       .fields = {.key = {"user",
                          {"userid", "listener", "listenerid", "username", "uid", "customerid", "playlist",
                           "playlistid", "session", "sessionid", "anonymousid"}},

@@ -1,7 +1,6 @@
 #include "online_models/plays/plays_model.hpp"
 
 #include "online_models/core/archive.hpp"
-#include "online_models/core/eviction.hpp"
 #include "online_models/core/outbox.hpp"
 #include "online_models/plays/song_lists.hpp"
 
@@ -93,10 +92,10 @@ void PlaysModel::drop_song(Index song) {
 }
 
 void PlaysModel::evict() {
-  evictions_ +=
-      evict_least_recent(*this, std::array{&listeners_, &songs_}, [&](const IdTable& table, Index index) {
-        &table == &listeners_ ? drop_listener(index) : drop_song(index);
-      });
+  evictions_ += evictor_.evict(*this, std::array{&listeners_, &songs_}, sequence_.items().plays() + 1,
+                               [&](const IdTable& table, Index index) {
+                                 &table == &listeners_ ? drop_listener(index) : drop_song(index);
+                               });
 }
 
 void PlaysModel::forget(std::string_view key) {
@@ -118,11 +117,11 @@ void PlaysModel::reset_report() {
 
 std::size_t PlaysModel::memory_bytes() const {
   return listeners_.bytes() + listeners_.size() * Accuracy::kBytesPerListener + songs_.bytes() +
-         sequence_.memory_bytes() + catalogue_.bytes() + patterns_.bytes();
+         sequence_.memory_bytes() + catalogue_.bytes() + patterns_.bytes() + evictor_.bytes();
 }
 
 void PlaysModel::transfer(Archive& archive) {
-  archive.section("plays", 1);
+  if (archive.section("plays", 2, {.oldest = 1}) > 1) archive(evictor_);
   archive(listeners_, songs_, sequence_, catalogue_, patterns_, accuracy_, evictions_, late_plays_);
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "online_models/catalogue/catalogue.hpp"
+#include "online_models/core/evictor.hpp"
 #include "online_models/patterns/queries.hpp"
 #include "online_models/plays/accuracy.hpp"
 
@@ -50,6 +51,7 @@ class PlaysModel final : public Model, public patterns::PatternHolder<std::strin
   catalogue::Catalogue catalogue_;
   Patterns patterns_;
   Accuracy accuracy_;
+  Evictor evictor_;
   std::uint64_t evictions_ = 0;
   std::uint64_t late_plays_ = 0;
   TopK next_songs_;  // Scratch for `learn`.

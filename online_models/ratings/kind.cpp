@@ -20,7 +20,7 @@ const Kind& kind() {
       .name = "rating",
       .default_model = "ratings",
       .methods = method_names(),
-      .revisions = {{"kalman", 1}, {"sgd", 1}, {"temporal", 1}},
+      .revisions = {{"kalman", 2}, {"sgd", 2}, {"temporal", 2}},
       .fields = {.key = {"user",
                          {"userid", "uid", "username", "customerid", "customer", "reviewerid", "reviewer",
                           "memberid", "accountid", "visitorid", "anonymousid"}},

@@ -1,7 +1,6 @@
 #include "online_models/ratings/rating_model.hpp"
 
 #include "online_models/core/archive.hpp"
-#include "online_models/core/eviction.hpp"
 #include "online_models/core/outbox.hpp"
 #include "online_models/ratings/gradient/least_squares.hpp"
 
@@ -149,10 +148,10 @@ void RatingModel::drop_item(Index item) {
 }
 
 void RatingModel::evict() {
-  counters_.evictions += evict_least_recent(*this, std::array{&state_.users, &state_.items},
-                                            [&](const IdTable& table, Index index) {
-                                              &table == &state_.users ? drop_user(index) : drop_item(index);
-                                            });
+  counters_.evictions += evictor_.evict(*this, std::array{&state_.users, &state_.items}, events_,
+                                        [&](const IdTable& table, Index index) {
+                                          &table == &state_.users ? drop_user(index) : drop_item(index);
+                                        });
 }
 
 std::optional<Refusal> RatingModel::apply(const Command& command) {
@@ -211,11 +210,11 @@ void RatingModel::reset_report() {
 std::size_t RatingModel::memory_bytes() const {
   return state_.users.bytes() + state_.users.size() * bytes_per_user_ + state_.items.bytes() +
          state_.items.size() * bytes_per_item_ + state_.histories.bytes() + state_.catalogue.bytes() +
-         (state_.sequence ? state_.sequence->memory_bytes() : 0);
+         evictor_.bytes() + (state_.sequence ? state_.sequence->memory_bytes() : 0);
 }
 
 void RatingModel::transfer(Archive& archive) {
-  archive.section("ratings", 1);
+  if (archive.section("ratings", 2, {.oldest = 1}) > 1) archive(evictor_);
   archive(events_, state_.clock_ms, state_.scale, state_.users, state_.items, state_.item_totals, scoreboard_,
           counters_, state_.vector_cells, state_.histories, state_.trending, state_.catalogue);
   state_.method->transfer(archive);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "online_models/core/evictor.hpp"
 #include "online_models/core/layout.hpp"
 #include "online_models/ratings/lists/recommender.hpp"
 #include "online_models/ratings/lookahead.hpp"
@@ -50,6 +51,7 @@ class RatingModel final : public Model {
   std::uint64_t events_ = 0;
   Scoreboard scoreboard_;
   Counters counters_;
+  Evictor evictor_;
   std::size_t bytes_per_user_;
   std::size_t bytes_per_item_;
   Recommender recommender_;      // Scratch space for lists.

@@ -3,20 +3,33 @@
 namespace freshet::traffic {
 
 Forecasters::Forecasters(std::shared_ptr<const Settings> settings)
-    : settings_(std::move(settings)), coverage_(settings_->interval) {}
+    : settings_(std::move(settings)), coverage_(settings_->interval), seats_(settings_->method) {}
 
 void Forecasters::add(Index index) {
   series_.reach(index);
-  calibrations_.reach(index);
+  seatings_.reach(index);
 }
 
 void Forecasters::remove(Index index) {
   series_.clear(index);
   histories_.clear(index);
-  calibrations_.clear(index);
-  slot_values_.clear(index);
-  if (regresses()) autoregressions_.clear(index);
-  if (is_automatic()) automatic_.clear(index);
+  drop_checkpoint(index);
+  if (const auto seat = seat_of(index)) seats_.release(*seat);
+  seatings_.clear(index);
+}
+
+void Forecasters::take_seat(Index index) {
+  seatings_.write(index) = {.seat = seats_.take() + 1,
+                            .spare = 0,
+                            .corrected_slot = seatings_.read(index).corrected_slot,
+                            .cramped = 0};
+  regrid(index, grid(index));
+}
+
+std::size_t Forecasters::history_capacity(Index index) const {
+  constexpr std::uint32_t kCrampedHistory = 16;
+  return std::max(seatings_.read(index).cramped != 0 ? kCrampedHistory : settings_->history,
+                  settings_->window + 1);
 }
 
 void Forecasters::prefetch(Index index) const {
@@ -24,21 +37,23 @@ void Forecasters::prefetch(Index index) const {
   prefetch_line(&series.next);
   prefetch_line(&series.now);
   prefetch_line(&series.before_newest);
-  if (!series.grid.step().known()) return;
+  const auto seat = seat_of(index);
+  if (!seat) return;
   const History values = history(index);
   if (values.size() == 0) return;
   prefetch_line(&values.ago(0).value);
   prefetch_line(&values.ago(values.size() - 1).expected);
-  slot_values_.view(index).prefetch();
-  const Calibration& calibration = calibrations_.read(index);
+  seats_.slot_values.view(*seat).prefetch();
+  const Calibration& calibration = seats_.calibrations.read(*seat);
   const auto probe = [&](ProbePlace place, std::int64_t /*ahead*/ = 0) { calibration.prefetch(place); };
   for_each_arrival(series.slot, probe);
   if (sends_probes(series.slot, series.count)) for_each_departure(series.slot, probe);
 }
 
-const Observation& Forecasters::learn(Index index, std::int64_t slot, std::int64_t ts_ms, double value) {
+const Observation& Forecasters::learn(Index index, const SlotValue& next, Scoring scoring) {
+  const auto [slot, ts_ms, value] = next;
   Series& series = series_.write(index);
-  const bool corrects = series.count > 0 && slot == series.slot;
+  const bool corrects = series.count > 0 && slot <= series.slot;
   Observation seen{.ts_ms = ts_ms, .anomaly = 0, .value = value, .expected = {}};
   std::span<Observation> ring;
   if (corrects) {
@@ -49,12 +64,11 @@ const Observation& Forecasters::learn(Index index, std::int64_t slot, std::int64
     series.now = series.before_newest;
     ring = histories_.write(index);
   } else {
-    if (series.count > 0) seen.expected = open_slot(index, series, slot - series.slot, value);
+    if (series.count > 0) seen.expected = open_slot(index, series, slot - series.slot, value, scoring);
     series.before_newest = series.now;
     series.slot = slot;
     ++series.count;
-    ring = History::extend(histories_, index, series.oldest,
-                           std::max(settings_->history, settings_->window + 1));
+    ring = History::extend(histories_, index, series.oldest, history_capacity(index));
   }
   Observation& stored = ring[History::place(0, ring.size(), series.oldest)] = seen;
   const History values(ring, series.oldest);
@@ -66,7 +80,7 @@ const Observation& Forecasters::learn(Index index, std::int64_t slot, std::int64
   if (series.count > 1) judge(series, stored, values.ago(1).value);
   if (settings_->method != Method::exponential_decay) now.window.learn(values, settings_->window);
   now.decay.learn(values, settings_->alpha);
-  if (series.grid.step().known()) learn_on_grid(index, series, value, corrects);
+  if (const auto seat = seat_of(index)) learn_in_seat(*seat, series, value, corrects);
 
   // The scale changes once a negative value is past correction, and only while the history still holds all
   // that has to be learned again.
@@ -101,10 +115,9 @@ void Forecasters::judge(Series& series, Observation& seen, double value_before) 
 }
 
 /// Scores what was forecast for a new slot, and closes the one before.
-Point Forecasters::open_slot(Index index, Series& series, std::int64_t ahead, double value) {
+Point Forecasters::open_slot(Index index, Series& series, std::int64_t ahead, double value, Scoring scoring) {
   constexpr double kUsualChangeGain = 0.002;
-  const bool on_grid = series.grid.step().known();
-  if (!on_grid) ahead = 1;
+  if (!series.grid.step().known()) ahead = 1;
   Outlook outlook(*this, index);
   const Point expected = outlook.at(ahead);
   series.expected_ahead = ahead;
@@ -114,72 +127,77 @@ Point Forecasters::open_slot(Index index, Series& series, std::int64_t ahead, do
   const double last_value = history(index).ago(0).value;
   approach(series.now.usual_change, std::abs(value - last_value),
            settling_gain(static_cast<double>(series.count), kUsualChangeGain));
-  const Scorer scorer(scoreboard_, value, series.now.usual_change);
-  scorer.score_model(expected);
-  scorer.score(Predictor::last_value, last_value);
-  scorer.score(
-      Predictor::seasonal_last_value,
-      on_grid ? slot_values_.view(index).seasonal_last(outlook.position(ahead).wall_slot) : last_value);
-  if (is_automatic()) {
-    scorer.score(Predictor::window, series.now.window.mean());
-    scorer.score(Predictor::linear_decay, series.now.window.linear_decay_mean());
-    scorer.score(Predictor::exponential_decay, series.now.decay.mean());
-    scorer.score(Predictor::autoregression, outlook.regressed(ahead));
+  if (scoring == Scoring::on) {
+    const Scorer scorer(scoreboard_, value, series.now.usual_change);
+    scorer.score_model(expected);
+    scorer.score(Predictor::last_value, last_value);
+    scorer.score(Predictor::seasonal_last_value, seasonal_last(outlook, ahead));
+    if (is_automatic()) {
+      scorer.score(Predictor::window, series.now.window.mean());
+      scorer.score(Predictor::linear_decay, series.now.window.linear_decay_mean());
+      scorer.score(Predictor::exponential_decay, series.now.decay.mean());
+      scorer.score(Predictor::autoregression, outlook.regressed(ahead));
+    }
   }
-  if (on_grid) close_slot(index, series);
+  if (outlook.seat_) close_slot(index, *outlook.seat_, series);
   return expected;
 }
 
+double Forecasters::seasonal_last(const Outlook& outlook, std::int64_t ahead) const {
+  if (outlook.seat_)
+    return seats_.slot_values.view(*outlook.seat_).seasonal_last(outlook.position(ahead).wall_slot);
+  const History values = history(outlook.index_);
+  const std::int64_t season =
+      outlook.step().known() ? std::llround(seasons_for(outlook.step(), settings_->seasons).shorter) : 0;
+  return values.ago(season >= ahead && std::cmp_less(season - ahead, values.size()) ? season - ahead : 0)
+      .value;
+}
+
 /// Learns from the probes that aimed at the newest slot, and makes new ones from there.
-void Forecasters::close_slot(Index index, const Series& series) {
-  Calibration& calibration = calibrations_.write(index);
-  if (is_automatic()) automatic_.close_slot(index);
+void Forecasters::close_slot(Index index, Index seat, const Series& series) {
+  Calibration& calibration = seats_.calibrations.write(seat);
+  if (is_automatic()) seats_.automatic.close_slot(seat);
   for_each_arrival(series.slot, [&](ProbePlace place) {
     if (!calibration.awaits(place, series.slot)) return;
     calibration.resolve(place, series.believed_level, coverage_);
-    if (is_automatic()) automatic_.learn_probe(index, place);
+    if (is_automatic()) seats_.automatic.learn_probe(seat, place);
   });
   // A series with gaps loses most of its probes, and relies on them for its very next value.
   if (series.expected_ahead == 1 && !sends_probes(series.slot, series.count)) return;
   Outlook outlook(*this, index);
   for_each_departure(series.slot, [&](ProbePlace place, std::int64_t ahead) {
-    const double value = is_automatic()
-                             ? outlook.value_of(automatic_.make_probe(index, place, outlook.position(ahead)))
-                             : outlook.value(ahead);
+    const double value =
+        is_automatic() ? outlook.value_of(seats_.automatic.make_probe(seat, place, outlook.position(ahead)))
+                       : outlook.value(ahead);
     calibration.expect(place, series.slot + ahead, to_scale(value, series.scale));
   });
 }
 
-void Forecasters::learn_on_grid(Index index, Series& series, double value, bool corrects) {
+void Forecasters::learn_in_seat(Index seat, Series& series, double value, bool corrects) {
   const Position position = series.grid.position(series.slot, settings_->zone);
-  if (regresses()) {
-    autoregressions_.learn(index, slot_values_, position.wall_slot, value, corrects, *settings_);
+  if (seats_.regresses()) {
+    seats_.autoregressions.learn(seat, seats_.slot_values, position.wall_slot, value, corrects, *settings_);
   } else {
-    slot_values_.put(index, position.wall_slot, value);
+    seats_.slot_values.put(seat, position.wall_slot, value);
   }
-  if (is_automatic()) automatic_.observe(index, position, series.believed_level, corrects);
+  if (is_automatic()) seats_.automatic.observe(seat, position, series.believed_level, corrects);
 }
 
 void Forecasters::forecast_next(Index index, Series& series) {
   Outlook outlook(*this, index);
-  const bool on_its_own = is_automatic() && series.grid.step().known();
+  const bool on_its_own = is_automatic() && outlook.seat_;
   series.next = outlook.point(
-      on_its_own ? outlook.value_of(automatic_.forecast_next(index, outlook.position(1))) : outlook.value(1),
+      on_its_own ? outlook.value_of(seats_.automatic.forecast_next(*outlook.seat_, outlook.position(1)))
+                 : outlook.value(1),
       1);
 }
 
-void Forecasters::regrid(Index index, const Grid& grid) {
-  // Bounds the work of one event, however long a history is kept.
-  constexpr std::size_t kMostValuesLearnedAgain = 500;
+void Forecasters::regrid(Index index, Grid grid) {
   Series& series = series_.write(index);
   series.grid = grid;
-  const Seasons seasons = seasons_for(grid.step(), settings_->seasons);
-  const std::int64_t season =
-      seasons.shorter > 0 && seasons.shorter <= kLongestHorizon ? std::llround(seasons.shorter) : 1;
-  const std::int64_t longest_lag = regresses() ? autoregressions_.restart(index, *settings_, seasons) : 0;
-  slot_values_.restart(index, static_cast<std::size_t>(std::max(season, longest_lag) + 1), season);
-  if (is_automatic()) automatic_.restart(index, seasons);
-  calibrations_.clear(index);
+  drop_checkpoint(index);
+  const auto seat = seat_of(index);
+  if (seat) seats_.restart(*seat, *settings_, grid.step());
 
   const History values = history(index);
   const std::size_t count = std::min(values.size(), kMostValuesLearnedAgain);
@@ -188,13 +206,13 @@ void Forecasters::regrid(Index index, const Grid& grid) {
     const std::int64_t slot = grid.nearest_slot(seen.ts_ms, settings_->zone);
     const bool first = age + 1 == count;
     const bool corrects = !first && slot <= series.slot;
-    if (!first && !corrects) close_slot(index, series);
+    if (seat && !first && !corrects) close_slot(index, *seat, series);
     if (!corrects) series.slot = slot;
     series.newest_level = to_scale(seen.value, series.scale);
     const double believed =
         seen.anomaly != 0 ? std::clamp(seen.value, seen.expected.lower, seen.expected.upper) : seen.value;
     series.believed_level = to_scale(believed, series.scale);
-    learn_on_grid(index, series, seen.value, corrects);
+    if (seat) learn_in_seat(*seat, series, seen.value, corrects);
     forecast_next(index, series);
   }
 }
@@ -202,33 +220,46 @@ void Forecasters::regrid(Index index, const Grid& grid) {
 void Forecasters::describe(Report& report) const {
   report.scores = scoreboard_.scores();
   report.counters["anomalies"] = anomalies_;
-  report.counters["repairs"] = automatic_.repairs();
+  report.counters["repairs"] = seats_.automatic.repairs();
 }
 
 void Forecasters::reset_report() {
   scoreboard_.reset();
   anomalies_ = 0;
-  automatic_.reset_repairs();
+  seats_.automatic.reset_repairs();
 }
 
 std::size_t Forecasters::bytes(std::size_t series) const {
-  return series * (sizeof(Series) + sizeof(Calibration)) + histories_.bytes() + slot_values_.bytes(series) +
-         (regresses() ? autoregressions_.bytes(series) : 0) + (is_automatic() ? automatic_.bytes(series) : 0);
+  return series * (sizeof(Series) + sizeof(Seating)) + histories_.bytes() + seats_.bytes();
+}
+
+std::size_t Forecasters::bytes_to_grow() const {
+  const std::size_t seats = seats_.taken();
+  if (seats == 0) return 0;
+  const std::size_t full_histories =
+      (seats + 1) * std::min<std::size_t>(settings_->history, kMostValuesLearnedAgain) * sizeof(Observation);
+  return seats_.bytes() / seats + full_histories - std::min(full_histories, histories_.bytes());
 }
 
 bool Forecasters::is_consistent(Index index) const {
-  if (index >= series_.size() || index >= calibrations_.size()) return false;
+  if (index >= series_.size() || index >= seatings_.size()) return false;
   const Series& series = series_.read(index);
   if (series.count > 0 && series.oldest >= histories_.size(index)) return false;
-  return !series.grid.step().known() ||
-         (slot_values_.is_consistent(index) && (!regresses() || autoregressions_.is_consistent(index)) &&
-          (!is_automatic() || automatic_.is_consistent(index)));
+  const Seating& seating = seatings_.read(index);
+  if (seating.seat == 0) return seating.spare == 0;
+  return series.grid.step().known() && seats_.is_consistent(seating.seat - 1) &&
+         (seating.spare == 0 ||
+          (seating.spare <= checkpoints_.size() && seats_.is_consistent(seating.spare - 1)));
 }
 
 void Forecasters::transfer(Archive& archive) {
-  archive.section("forecasters", 1);
-  archive(series_, histories_, calibrations_, slot_values_, autoregressions_, automatic_);
+  const std::uint32_t version = archive.section("forecasters", 2, {.oldest = 1});
+  archive(series_, histories_);
+  seats_.transfer_tables(archive);
   archive(scoreboard_, anomalies_);
+  if (version == 1) return seat_at_own_indices();
+  archive(seatings_, checkpoints_);
+  seats_.transfer_vacancies(archive);
 }
 
 }  // namespace freshet::traffic

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <utility>
 
 #include "online_models/core/lists.hpp"
 
@@ -38,6 +39,13 @@ class History {
 
   static std::size_t place(std::size_t age, std::size_t size, std::uint32_t oldest) {
     return age < oldest ? oldest - 1 - age : size + oldest - 1 - age;
+  }
+
+  /// Turns the ring of `index` so that its oldest entry comes first.
+  static std::span<Observation> straighten(Lists<Observation>& rings, Index index, std::uint32_t& oldest) {
+    const auto ring = rings.write(index);
+    std::ranges::rotate(ring, ring.begin() + std::exchange(oldest, 0));
+    return ring;
   }
 
   /// Makes room for a new observation in the ring of `index`, which grows or shrinks to `capacity`.

@@ -14,7 +14,7 @@ double Forecasters::Outlook::value(std::int64_t ahead) {
     case Method::autoregression:
       return regressed(ahead);
     case Method::automatic:
-      if (step().known()) return value_of(all_.automatic_.forecast(index_, position(ahead)));
+      if (seat_) return value_of(all_.seats_.automatic.forecast(*seat_, position(ahead)));
   }
   return all_.history(index_).ago(0).value;
 }
@@ -28,8 +28,8 @@ double Forecasters::Outlook::value_of(double level) const {
 }
 
 double Forecasters::Outlook::regressed(std::int64_t ahead) {
-  if (!step().known()) return all_.history(index_).ago(0).value;
-  if (!path_) path_.emplace(all_.autoregressions_, index_, all_.slot_values_.view(index_));
+  if (!seat_) return all_.history(index_).ago(0).value;
+  if (!path_) path_.emplace(all_.seats_.autoregressions, *seat_, all_.seats_.slot_values.view(*seat_));
   const double value = path_->at(position(ahead).wall_slot);
   return series_.now.has_been_negative == 0 ? std::max(value, 0.0) : value;
 }
@@ -40,7 +40,9 @@ Reach Forecasters::Outlook::reach(double level, std::int64_t ahead) const {
   const Spread& spread = series_.now.spread;
   const double guess = kFirstReachPerLevel * std::abs(level);
   const Reach one_step = spread.count() > 0 ? spread.reach(all_.coverage_) : Reach{guess, guess};
-  return ahead == 1 ? one_step : all_.calibrations_.read(index_).reach(ahead, one_step, all_.coverage_);
+  if (ahead == 1) return one_step;
+  static constexpr Calibration kUntried{};
+  return (seat_ ? all_.seats_.calibrations.read(*seat_) : kUntried).reach(ahead, one_step, all_.coverage_);
 }
 
 Point Forecasters::Outlook::point(double value, std::int64_t ahead) const {

@@ -5,8 +5,16 @@
 
 namespace freshet::traffic {
 
+/// What sets a record apart from the usual one of its slot.
+enum class Mark {
+  none,
+  correction,
+  evicted,    ///< It holds a part of its slot, as its series was dropped at some time.
+  unlearned,  ///< It shows only in having no forecast.
+};
+
 /// Finishes a record that the outbox has opened: the observation, and the next `steps` forecasts.
-void write_record(JsonWriter& json, std::string_view series, const Observation& seen,
-                  Forecasters::Outlook& outlook, std::int64_t steps);
+void write_record(JsonWriter& json, std::string_view series, const Observation& seen, Mark mark,
+                  Forecasters::Outlook* outlook = nullptr, std::int64_t steps = 0);
 
 }  // namespace freshet::traffic

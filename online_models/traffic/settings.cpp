@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <charconv>
 #include <cmath>
 #include <nlohmann/json.hpp>
 
@@ -71,6 +72,27 @@ std::string canonical_zone(const std::string& name, Step step) {
   return step.known() && step.ms < Grid::kShortestLocalStepMs ? "UTC" : "Etc/UTC";
 }
 
+void read_aggregate(SettingsReader& reader, Settings& settings) {
+  const std::vector<std::string> names{"none", "count", "sum", "mean", "max", "last", "min"};
+  const std::string name = reader.text("aggregate", names.front());
+  settings.aggregate = static_cast<Aggregate>(std::ranges::find(names, name) - names.begin());
+  if (settings.aggregate == Aggregate::percentile) {
+    const char* end = name.data() + name.size();
+    if (!name.starts_with('p') ||
+        std::from_chars(&name[1], end, settings.percent, std::chars_format::fixed).ptr != end ||
+        std::isnan(settings.percent) || settings.percent <= 0 || settings.percent >= 100) {
+      reader.fail("aggregate", fmt::format("'{}' is none of {}, nor a percentile such as p95 or p99.9", name,
+                                           fmt::join(names, ", ")));
+    }
+    reader.mean("aggregate", fmt::format("p{}", settings.percent));
+  }
+  settings.counter = reader.flag("counter", false);
+  constexpr std::array kForCounters{Aggregate::none, Aggregate::sum, Aggregate::max, Aggregate::last};
+  if (settings.counter && std::ranges::count(kForCounters, settings.aggregate) == 0)
+    reader.fail("counter",
+                R"(the increases within a slot are added up: set 'aggregate' to "sum", or leave it out)");
+}
+
 void read_timing(SettingsReader& reader, Settings& settings) {
   const std::string step = reader.text("step", "auto");
   if (step != "auto") {
@@ -85,8 +107,7 @@ void read_timing(SettingsReader& reader, Settings& settings) {
   settings.zone = *zone;
   reader.mean("time_zone", canonical_zone(zone_name, settings.step));
 
-  settings.aggregate =
-      static_cast<Aggregate>(reader.choice("aggregate", {"none", "count", "sum", "mean", "max", "last"}));
+  read_aggregate(reader, settings);
   const bool gathers = settings.aggregate != Aggregate::none;
   if (gathers && !settings.step.known()) reader.fail("aggregate", R"(needs a 'step' as well, such as "1m")");
   const std::int64_t most_grace_ms = gathers ? kMostStepsOfGrace * settings.step.ms : kYearMs;
@@ -123,7 +144,7 @@ Settings Settings::read(SettingsReader& reader) {
   settings.gauge_series.erase(repeats.begin(), repeats.end());
   reader.mean("gauge_series", settings.gauge_series);
   settings.gauge_limit = static_cast<std::uint32_t>(reader.integer("gauge_limit", 20, 0, kMostGaugedSeries));
-  reader.fix({"method", "lags", "step", "seasons", "time_zone", "aggregate"});
+  reader.fix({"method", "lags", "step", "seasons", "time_zone", "aggregate", "counter"});
   return settings;
 }
 

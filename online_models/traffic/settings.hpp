@@ -20,7 +20,7 @@ constexpr double kLargestValue = 1e30;
 enum class Method { automatic, window, linear_decay, exponential_decay, autoregression };
 const std::vector<std::string>& method_names();
 
-enum class Aggregate { none, count, sum, mean, max, last };
+enum class Aggregate { none, count, sum, mean, max, last, min, percentile };
 
 /// docs/traffic.md describes each.
 struct Settings {
@@ -34,6 +34,8 @@ struct Settings {
   std::optional<std::vector<Step>> seasons;
   Zone zone;
   Aggregate aggregate;
+  double percent;  ///< Of a percentile.
+  bool counter;
   std::int64_t grace_ms;
   std::int64_t silent_slots;
 

@@ -2,9 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "online_models/core/eviction.hpp"
 #include "online_models/core/outbox.hpp"
-#include "online_models/traffic/record.hpp"
 
 namespace freshet::traffic {
 
@@ -27,37 +25,16 @@ std::optional<Refusal> TrafficModel::check(const Event& event) const {
   }
   const auto index = ids_.find(event.key);
   if (!index) return std::nullopt;
-  if (!gathers()) return check_sample(*index, event.ts_ms);
-  if (!gatherer_.is_late(*index, event.ts_ms)) return std::nullopt;
-  return Refusal{"late", fmt::format("the slot of ts {} has closed; raise 'grace' ({} ms) to wait longer",
-                                     event.ts_ms, settings_->grace_ms)};
+  if (counters_.is_too_late(*index, event.ts_ms)) return too_late(event.ts_ms);
+  if (!gathers()) return check_sample(*index, event);
+  return gatherer_.is_too_late(*index, event.ts_ms) ? std::optional(too_late(event.ts_ms)) : std::nullopt;
 }
 
-/// The series must have had a sample.
-std::int64_t TrafficModel::slot_of_sample(Index index, std::int64_t ts_ms) const {
-  const Grid& grid = forecasters_.grid(index);
-  const std::int64_t newest_slot = forecasters_.newest_slot(index);
-  const std::int64_t newest_ms = cadences_.read(index).newest_ms();
-  if (ts_ms == newest_ms) return newest_slot;
-  if (!grid.step().known()) return newest_slot + (ts_ms > newest_ms ? 1 : -1);
-  const std::int64_t slot = grid.nearest_slot(ts_ms, settings_->zone);
-  return ts_ms > newest_ms ? std::max(slot, newest_slot) : std::min(slot, newest_slot);
-}
-
-std::optional<Refusal> TrafficModel::check_sample(Index index, std::int64_t ts_ms) const {
-  const Cadence& cadence = cadences_.read(index);
-  if (ts_ms >= cadence.newest_ms() && !cadence.crowded()) return std::nullopt;
-  const std::int64_t ahead = slot_of_sample(index, ts_ms) - forecasters_.newest_slot(index);
-  if (ahead < 0) {
-    return Refusal{"late",
-                   fmt::format("ts {} is before the series' newest sample, at {}; to gather events that "
-                               "come out of order, set 'step', 'aggregate' and 'grace'",
-                               ts_ms, cadence.newest_ms())};
-  }
-  if (ahead > 0 || !cadence.crowded()) return std::nullopt;
-  return Refusal{"shared_slot",
-                 "this series' events keep sharing slots; if their time or series was not found, set "
-                 "input.fields.ts or input.fields.series; to gather raw hits, set 'step' and 'aggregate'"};
+Refusal TrafficModel::too_late(std::int64_t ts_ms) {
+  return {"late",
+          fmt::format(
+              "ts {} is too far behind its series to correct it; to teach history, use 'freshet backfill'",
+              ts_ms)};
 }
 
 void TrafficModel::prefetch(const Event& event) const {
@@ -73,92 +50,51 @@ void TrafficModel::prefetch(const Event& event) const {
 }
 
 void TrafficModel::learn(const Event& event, Outbox& outbox) {
-  const auto [index, added] = ids_.intern(event.key, ++events_);
-  if (added) forecasters_.add(index);
-  if (gathers()) {
-    gatherer_.add(index, event);
-    while (const auto closed = gatherer_.close_next(index, event.ts_ms)) learn_closed(index, *closed, outbox);
-    gatherer_.schedule(index);
+  ++events_;
+  // All the hits of a slot are one visit, or a one-off name with many would pass for a regular.
+  if (const auto known = gathers() ? ids_.find(event.key) : std::nullopt) {
+    ids_.touch(*known, events_);
+    if (gather(*known, event, outbox)) ids_.count_visit(*known);
   } else {
-    learn_sample(index, event, outbox);
+    const auto [index, added] = ids_.intern(event.key, events_);
+    if (added) forecasters_.add(index);
+    gathers() ? void(gather(index, event, outbox)) : take_sample(index, event, outbox);
   }
-  evict();
+  evict(outbox);
 }
 
-void TrafficModel::learn_sample(Index index, const Event& event, Outbox& outbox) {
-  const Zone& zone = settings_->zone;
-  cadences_.reach(index);
-  Cadence& cadence = cadences_.write(index);
-  const bool first = forecasters_.count(index) == 0;
-  if (first && settings_->step.known()) {
-    forecasters_.regrid(index, Cadence::first_grid(event.ts_ms, settings_->step, zone));
-  }
-  const Grid& grid = forecasters_.grid(index);
-  const Step step = grid.step();
-  std::int64_t slot = !first         ? slot_of_sample(index, event.ts_ms)
-                      : step.known() ? grid.nearest_slot(event.ts_ms, zone)
-                                     : 1;
-  const std::int64_t ahead = first ? 1 : slot - forecasters_.newest_slot(index);
-
-  const std::int64_t offset_ms = step.known() ? event.ts_ms - grid.start_ms(slot, zone) : 0;
-
-  if (const std::int64_t shift_ms = cadence.note(event.ts_ms, ahead, offset_ms, step)) {
-    forecasters_.shift_grid(index, shift_ms);
-  }
-  const auto new_grid = settings_->step.known() ? std::nullopt : cadence.review(step, zone);
-  // What looked like a correction may be a slot of its own on the new grid.
-  if (new_grid && ahead == 0 &&
-      2 * (event.ts_ms - forecasters_.history(index).ago(0).ts_ms) >= new_grid->step().ms)
-    ++slot;
-  const Observation seen = forecasters_.learn(index, slot, event.ts_ms, event.value);
-  if (new_grid) forecasters_.regrid(index, *new_grid);
-
-  if (!outbox.wanted()) return;
-  Forecasters::Outlook outlook(forecasters_, index);
-  write_record(outbox.open(event.key, event.ts_ms), event.key, seen, outlook, settings_->publish_steps);
+bool TrafficModel::is_plausible(Index index, double increase) const {
+  if (forecasters_.count(index) == 0) return false;
+  const Point expected = Forecasters::Outlook(forecasters_, index).at(1);
+  return increase >= 2 * expected.lower - expected.value && increase <= 2 * expected.upper - expected.value;
 }
 
-void TrafficModel::learn_closed(Index index, Gatherer::Closed closed, Outbox& outbox) {
-  if (forecasters_.count(index) == 0) forecasters_.regrid(index, gatherer_.grid());
-  const std::int64_t ts_ms = gatherer_.grid().start_ms(closed.slot, settings_->zone);
-  const Observation& seen = forecasters_.learn(index, closed.slot, ts_ms, closed.value);
-  if (!outbox.wanted()) return;
-  const std::string_view name = ids_.name(index);
+void TrafficModel::publish(JsonWriter& opened, Index index, const Observation& seen, Mark mark) const {
   Forecasters::Outlook outlook(forecasters_, index);
-  write_record(outbox.open_slot(name, ts_ms), name, seen, outlook, settings_->publish_steps);
+  write_record(opened, ids_.name(index), seen, mark, &outlook,
+               mark == Mark::unlearned ? 0 : settings_->publish_steps);
 }
 
 void TrafficModel::advance(std::int64_t now_ms, Outbox& outbox) {
-  constexpr int kSlotsPerCall = 256;
-  for (int work = 0; work < kSlotsPerCall && gatherer_.due(now_ms); ++work) {
+  constexpr int kSeriesPerCall = 256;
+  for (int work = 0; work < kSeriesPerCall && due(now_ms); ++work) {
+    if (!gathers()) {
+      release_samples(waiting_.earliest(), now_ms, outbox);
+      continue;
+    }
     const Index index = gatherer_.take_due();
-    if (const auto closed = gatherer_.close_next_by_clock(index, now_ms))
-      learn_closed(index, *closed, outbox);
+    correct_slots(index, outbox);
+    if (gatherer_.closes_by_clock(index, now_ms)) close_next(index, outbox);
     gatherer_.schedule(index);
   }
-  evict();
+  evict(outbox);
 }
 
 void TrafficModel::flush(Outbox& outbox) {
-  if (!gathers()) return;
-  for (Index index = 0; index < ids_.end(); ++index) {
-    while (const auto closed = gatherer_.close_next_at_end(index)) {
-      if (!publish_if_cut_short(index, *closed, outbox)) learn_closed(index, *closed, outbox);
-    }
-    evict();
+  for (Index index = 0; gathers() && index < ids_.end(); ++index) {
+    flush_slots(index, outbox);
+    evict(outbox);
   }
-}
-
-/// A total that is low only because the input stopped would raise an alarm, and drag the forecast down.
-bool TrafficModel::publish_if_cut_short(Index index, Gatherer::Closed closed, Outbox& outbox) const {
-  constexpr std::uint64_t kValuesForInterval = 10;
-  if (!closed.ends_early || forecasters_.count(index) < kValuesForInterval) return false;
-  Forecasters::Outlook outlook(forecasters_, index);
-  const Observation seen{outlook.ts_ms(1), 0, closed.value, outlook.at(1)};
-  if (closed.slot != forecasters_.newest_slot(index) + 1 || seen.value >= seen.expected.lower) return false;
-  const std::string_view name = ids_.name(index);
-  if (outbox.wanted()) write_record(outbox.open_slot(name, seen.ts_ms), name, seen, outlook, 0);
-  return true;
 }
 
 std::optional<Refusal> TrafficModel::apply(const Command& command) {
@@ -169,26 +105,10 @@ std::optional<Refusal> TrafficModel::apply(const Command& command) {
 
 void TrafficModel::take_descriptions(const Model& other) {
   patterns_ = dynamic_cast<const TrafficModel&>(other).patterns_;
-  evict();
 }
 
 void TrafficModel::forget(std::string_view key) {
   if (const auto index = ids_.find(key)) drop_series(*index);
-}
-
-void TrafficModel::drop_series(Index index) {
-  if (gathers()) {
-    gatherer_.remove(index);
-  } else {
-    cadences_.clear(index);
-  }
-  forecasters_.remove(index);
-  ids_.erase(index);
-}
-
-void TrafficModel::evict() {
-  evictions_ += evict_least_recent(*this, std::array{&ids_},
-                                   [&](const IdTable& /*table*/, Index index) { drop_series(index); });
 }
 
 std::vector<double> TrafficModel::latest(std::string_view key, std::size_t length) const {
@@ -213,6 +133,7 @@ Report TrafficModel::report() const {
   forecasters_.describe(report);
   report.sizes = {{"series", ids_.size()}};
   report.counters["evictions"] = evictions_;
+  report.counters["cramped_values"] = cramped_values_;
   for (const std::string& name : settings_->gauge_series) {
     if (const auto index = ids_.find(name)) add_gauges(*index, report);
   }
@@ -244,17 +165,12 @@ void TrafficModel::add_gauges(Index index, Report& report) const {
 
 void TrafficModel::reset_report() {
   forecasters_.reset_report();
-  evictions_ = 0;
-}
-
-std::size_t TrafficModel::memory_bytes() const {
-  const std::size_t series = ids_.size();
-  return ids_.bytes() + (gathers() ? gatherer_.bytes(series) : series * sizeof(Cadence)) +
-         forecasters_.bytes(series) + patterns_.bytes();
+  evictions_ = cramped_values_ = 0;
 }
 
 void TrafficModel::transfer(Archive& archive) {
-  archive.section("traffic", 1);
+  if (archive.section("traffic", 2, {.oldest = 1}) > 1)
+    archive(waiting_, counters_, evictor_, cramped_values_);
   archive(ids_, cadences_, events_, evictions_, gatherer_, forecasters_, patterns_);
   for (Index index = 0; archive.loading() && index < ids_.end(); ++index) {
     const bool timed = gathers() ? gatherer_.holds(index) : index < cadences_.size();

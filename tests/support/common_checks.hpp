@@ -221,7 +221,8 @@ class CommonChecks {
       learn_all(*model, {&event, 1});
       REQUIRE(model->memory_bytes() <= limit);
     }
-    CHECK(model->report().counters.at("evictions") > 0);
+    auto counters = model->report().counters;
+    CHECK(counters.at("evictions") + counters["cramped_values"] > 0);
   }
 
   const Kind& kind_;

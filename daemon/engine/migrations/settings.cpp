@@ -16,10 +16,14 @@ void from_version_1(Json& stored) {
   stored = {{"version", 2}, {"settings", stored}};
 }
 
+/// Version 3 adds traffic's `counter`, whose default is how all earlier models learned.
+void from_version_2(Json& stored) { stored["version"] = 3; }
+
 }  // namespace
 
 void migrate_settings(Json& stored) {
   if (!stored.contains("version")) from_version_1(stored);
+  if (stored["version"] == 2) from_version_2(stored);
 }
 
 std::uint64_t memory_limit_in_settings_1(std::string_view stored) {

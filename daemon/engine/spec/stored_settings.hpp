@@ -6,7 +6,7 @@
 namespace freshet::engine {
 
 /// Rises, with a migration, whenever a key is added, dropped or changes its meaning.
-constexpr int kSettingsVersion = 2;
+constexpr int kSettingsVersion = 3;
 
 std::string store_settings(const ModelSpec& spec);
 

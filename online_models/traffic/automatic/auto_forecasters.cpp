@@ -23,6 +23,14 @@ void AutoForecasters::restart(Index index, const Seasons& seasons) {
   bins_.resize(index, presents_.write(index).now.past.choose_seasons(seasons));
 }
 
+void AutoForecasters::copy(Index from, Index to) {
+  presents_.copy(from, to);
+  next_slots_.copy(from, to);
+  bands_.copy(from, to);
+  probes_.copy(from, to);
+  bins_.copy(from, to);
+}
+
 void AutoForecasters::clear(Index index) {
   const auto empty = [&](auto& rows) {
     if (index < rows.size()) rows.clear(index);

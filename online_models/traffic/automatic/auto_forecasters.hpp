@@ -15,6 +15,7 @@ namespace freshet::traffic {
 class AutoForecasters {
  public:
   void restart(Index index, const Seasons& seasons);
+  void copy(Index from, Index to);
   void clear(Index index);
 
   void observe(Index index, Position position, double level, bool corrects);

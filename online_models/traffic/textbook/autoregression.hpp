@@ -39,6 +39,10 @@ class Autoregressions {
   void learn(Index index, SlotValues& all_values, std::int64_t wall_slot, double value, bool corrects,
              const Settings& settings);
 
+  void copy(Index from, Index to) {
+    heads_.copy(from, to);
+    numbers_.copy(from, to);
+  }
   void clear(Index index);
   [[nodiscard]] std::size_t bytes(std::size_t series) const {
     return series * sizeof(Head) + numbers_.bytes();

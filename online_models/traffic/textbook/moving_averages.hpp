@@ -30,7 +30,6 @@ class SlidingWindow {
     }
   }
 
- private:
   void redo(const History& history, std::uint32_t size) {
     *this = {};
     size_ = size;
@@ -41,6 +40,7 @@ class SlidingWindow {
     }
   }
 
+ private:
   double sum_;
   double weighted_sum_;
   std::uint32_t size_;
@@ -59,6 +59,13 @@ class ExponentialDecay {
     const double value = history.ago(0).value;
     const bool arrived = history.size() == 1 || std::abs(value - mean_) < kNegligible;
     mean_ = arrived ? value : alpha * value + (1 - alpha) * mean_;
+  }
+
+  /// After older values have changed. Unless `values` are `all`, the present mean stands in for those before
+  /// them.
+  void redo(std::span<const Observation> values, double alpha, bool all) {
+    if (all) mean_ = values.front().value;
+    for (const Observation& seen : values) approach(mean_, seen.value, alpha);
   }
 
  private:

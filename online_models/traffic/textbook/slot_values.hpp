@@ -79,6 +79,19 @@ class SlotValues {
     head.newest_slot = wall_slot;
   }
 
+  /// Changes an earlier value, if it is still kept.
+  void amend(Index index, std::int64_t wall_slot, double value) {
+    const Head& head = heads_.read(index);
+    const std::int64_t age = head.newest_slot - wall_slot;
+    if (age < 0 || age >= head.filled) return;
+    const auto ring = rings_.write(index);
+    ring[(head.newest_place + std::ssize(ring) - age) % std::ssize(ring)] = value;
+  }
+
+  void copy(Index from, Index to) {
+    heads_.copy(from, to);
+    rings_.copy(from, to);
+  }
   void clear(Index index) { restart(index, 0, 0); }
   [[nodiscard]] std::size_t bytes(std::size_t series) const { return series * sizeof(Head) + rings_.bytes(); }
   [[nodiscard]] bool is_consistent(Index index) const {

@@ -21,6 +21,13 @@ class Cadence {
   /// start. Returns how far the grid should shift.
   std::int64_t note(std::int64_t ts_ms, std::int64_t ahead, std::int64_t offset_ms, Step step);
 
+  /// Takes back the newest sample. The one before it came at `previous_ms`.
+  void retract(std::int64_t previous_ms) {
+    newest_ms_ = previous_ms;
+    times_ -= times_ > 1 ? 1 : 0;
+    skips_in_a_row_ = 0;
+  }
+
   /// After `note`: a new grid, if the samples do not fit `step`, which may be unknown.
   std::optional<Grid> review(Step step, const Zone& zone);
 

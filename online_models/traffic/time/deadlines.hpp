@@ -16,6 +16,11 @@ class Deadlines {
   /// There must be one.
   [[nodiscard]] Index earliest() const { return static_cast<Index>(heap_.read(0).index); }
 
+  [[nodiscard]] bool is_by(Index index, std::int64_t at_ms) const {
+    return index < places_.size() && places_.read(index) != kAbsent &&
+           heap_.read(places_.read(index) - 1).at_ms <= at_ms;
+  }
+
   /// Sets the deadline, unless it has an earlier one.
   void bring_forward(Index index, std::int64_t at_ms) {
     places_.reach(index);

@@ -128,7 +128,7 @@ TEST_CASE_FIXTURE(WorldWithFollower,
 TEST_CASE("stored settings change only with their version") {
   // If this fails, raise kSettingsVersion, add a migration that fills in or drops the keys, and renew the
   // list.
-  REQUIRE(engine::kSettingsVersion == 2);
+  REQUIRE(engine::kSettingsVersion == 3);
   const std::map<std::string, std::string> kept{
       {"rating",
        "bias_penalty bias_rate event_id_window experience experience_rate factor_day factor_day_rate "
@@ -137,7 +137,8 @@ TEST_CASE("stored settings change only with their version") {
        "rating_weight shards topics trending_ratings trending_time user_day user_day_rate user_drift "
        "user_drift_rate user_scale user_scale_rate user_spline user_spline_rate"},
       {"traffic",
-       "aggregate alpha event_id_window forgetting gauge_limit gauge_series grace history input interval "
+       "aggregate alpha counter event_id_window forgetting gauge_limit gauge_series grace history input "
+       "interval "
        "kind lags max_future max_memory method publish_steps seasons shards silent_slots step time_zone "
        "topics window"},
       {"play",

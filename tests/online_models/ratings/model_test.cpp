@@ -116,7 +116,7 @@ TEST_CASE("an erased user is a stranger, and so is the next owner of their place
   }
 }
 
-TEST_CASE("at the memory limit the idle are evicted, and their memory serves others") {
+TEST_CASE("at the memory limit one-offs are evicted, and their memory serves others") {
   constexpr std::size_t kLimit = 20'000'000;
   const std::int64_t before = page_balance_of_this_thread();
   Cinema cinema;
@@ -133,8 +133,9 @@ TEST_CASE("at the memory limit the idle are evicted, and their memory serves oth
   CHECK(cinema.ask("predict", {{"user", "regular"}, {"item", 119'999}})["known_item"] == true);
   CHECK(cinema.ask("predict", {{"user", "regular"}, {"item", 60'000}})["known_item"] == false);
   CHECK(cinema.model->report().sizes.at("users") == 1);
-  CHECK(cinema.list("recommend", {{"user", "regular"}}).empty());
-  for (const std::string& film : cinema.list("recommend")) CHECK(std::stoi(film) > 60'000);
+  CHECK(cinema.list("recommend", {{"user", "regular"}}) == std::vector<std::string>{"classic"});
+  for (const std::string& film : cinema.list("recommend"))
+    CHECK((film == "classic" || std::stoi(film) > 60'000));
 }
 
 TEST_CASE("looking ahead changes nothing, even at users and items that are about to be evicted") {

@@ -19,6 +19,7 @@ class Feed {
   explicit Feed(const Json& settings = Json::object()) : model_(kind().make(settings)) {}
 
   [[nodiscard]] Model& model() const { return *model_; }
+  void replace(std::unique_ptr<Model> model) { model_ = std::move(model); }
 
   /// The cause of its rejection, if any. It arrives at `now_ms`, or else at once.
   std::string_view offer(std::int64_t ts_ms, double value, std::string_view series = "s",
@@ -71,6 +72,7 @@ class Feed {
   [[nodiscard]] Json forecast(std::int64_t steps) const {
     return ask("forecast", {{"series", "s"}, {"steps", steps}})["forecasts"][0]["points"];
   }
+  [[nodiscard]] Json history() const { return ask("history", {{"series", "s"}})["points"]; }
   [[nodiscard]] Json step() const { return ask("series")["series"][0]["step"]; }
   [[nodiscard]] std::uint64_t counter(const std::string& name) const {
     return model_->report().counters.at(name);
@@ -89,6 +91,19 @@ class Feed {
   std::unique_ptr<Model> model_;
   Outbox outbox_;
 };
+
+inline Json by_minute(const char* aggregate) {
+  return {{"step", "1m"}, {"aggregate", aggregate}, {"grace", "10s"}};
+}
+
+inline std::int64_t at_second(std::int64_t second) { return kMondayMs + second * kSecondMs; }
+
+inline std::vector<double> values_of(const std::vector<Json>& records) {
+  std::vector<double> values;
+  values.reserve(records.size());
+  for (const Json& record : records) values.push_back(record["value"]);
+  return values;
+}
 
 /// From 500 to 1,500 on weekdays, and 60% of that at weekends.
 inline double office_traffic(std::int64_t hour) {

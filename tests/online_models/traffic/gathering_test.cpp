@@ -1,29 +1,18 @@
+#include <fmt/format.h>
+
+#include <numeric>
+
+#include "online_models/core/settings_reader.hpp"
 #include "online_models/traffic/time/deadlines.hpp"
 #include "tests/online_models/traffic/feed.hpp"
 #include "tests/support/common_checks.hpp"
 
 namespace freshet::traffic {
-namespace {
-
-Json by_minute(const char* aggregate) { return {{"step", "1m"}, {"aggregate", aggregate}, {"grace", "10s"}}; }
-
-std::int64_t at_second(std::int64_t second) { return kMondayMs + second * kSecondMs; }
-
-std::vector<double> values_of(const std::vector<Json>& records) {
-  std::vector<double> values;
-  values.reserve(records.size());
-  for (const Json& record : records) values.push_back(record["value"]);
-  return values;
-}
-
-}  // namespace
 
 TEST_CASE("each aggregate gathers events that are out of order, and only counts and sums fill silence") {
-  const std::map<const char*, std::vector<double>> expected{{"count", {3, 1, 0, 1}},
-                                                            {"sum", {15, 2, 0, 6}},
-                                                            {"mean", {5, 2, 6}},
-                                                            {"max", {8, 2, 6}},
-                                                            {"last", {4, 2, 6}}};
+  const std::map<const char*, std::vector<double>> expected{
+      {"count", {3, 1, 0, 1}}, {"sum", {15, 2, 0, 6}}, {"mean", {5, 2, 6}}, {"max", {8, 2, 6}},
+      {"min", {3, 2, 6}},      {"p50", {4, 2, 6}},     {"p75", {6, 2, 6}},  {"last", {4, 2, 6}}};
   for (const auto& [aggregate, values] : expected) {
     Feed feed(by_minute(aggregate));
     for (const auto& [second, value] : {std::pair{5, 8}, {50, 4}, {65, 2}, {20, 3}, {190, 6}}) {
@@ -36,7 +25,7 @@ TEST_CASE("each aggregate gathers events that are out of order, and only counts 
   }
 }
 
-TEST_CASE("a slot closes when the grace has passed, and is then refused") {
+TEST_CASE("a slot closes when the grace has passed, and a late event then corrects it") {
   Feed feed(by_minute("count"));
   feed.offer(at_second(1), NAN);
   feed.offer(at_second(69), NAN);
@@ -44,8 +33,12 @@ TEST_CASE("a slot closes when the grace has passed, and is then refused") {
   CHECK(feed.published().empty());
   feed.offer(at_second(70), NAN);
   CHECK(values_of(feed.published()) == std::vector<double>{2});
-  CHECK(feed.offer(at_second(3), NAN) == "late");
-  CHECK(feed.offer(at_second(3), NAN, "another") == "");
+  CHECK(feed.offer(at_second(3), NAN, "s", at_second(70)) == "");
+  const Json correction = feed.advance(at_second(70)).at(0);
+  CHECK(correction["id"] == fmt::format("s/{}/3", kMondayMs));
+  CHECK((correction["value"] == 3 && correction["correction"] == true && correction["ts"] == kMondayMs));
+  CHECK(feed.offer(at_second(-7200), NAN) == "late");
+  CHECK(feed.offer(at_second(-7200), NAN, "another") == "");
 }
 
 TEST_CASE("an outage is published by the clock, as an anomaly, for a bounded time") {
@@ -94,6 +87,54 @@ TEST_CASE("a count that the end of the input cuts short is published, but is no 
   CHECK(feed.forecast(1)[0]["value"] == 60);
 }
 
+TEST_CASE("percentiles are within half a percent of the sorted values', in bounded memory") {
+  for (const double percent : {1.0, 50.0, 95.0, 99.9}) {
+    Feed feed(by_minute(fmt::format("p{}", percent).c_str()));
+    Random random(9);
+    std::vector<double> values(200'000);
+    for (double& value : values) {
+      value = std::exp(2 * random.normal()) - 0.05;
+      feed.offer(at_second(1), value);
+    }
+    CHECK(feed.model().memory_bytes() < 50'000);
+    std::ranges::sort(values);
+    const double exact = values[std::lround(percent / 100 * static_cast<double>(values.size() - 1))];
+    CHECK(std::abs(values_of(feed.flush()).at(0) / exact - 1) < 0.005);
+  }
+  for (const char* wrong : {"p", "p0", "p100", "p-5", "p9x", "pnan", "median", ""})
+    CHECK_THROWS_AS(Feed(by_minute(wrong)), SettingsError);
+}
+
+TEST_CASE("rare series publish no silence, though they learn it") {
+  Feed feed(by_minute("count"));
+  Random random(10);
+  for (int hit = 0; hit < 4000; ++hit)
+    feed.offer(at_second(hit * 20), NAN, fmt::format("/{}", random.below(2000)));
+  const std::vector<double> counts = values_of(feed.advance(at_second(200'000)));
+  CHECK(std::reduce(counts.begin(), counts.end()) == 4000);
+  CHECK(counts.size() < 4100);
+  for (const Json& forecast : feed.ask("forecast", {{"steps", 1}})["forecasts"])
+    CHECK(forecast["points"][0]["value"] == 0);
+}
+
+TEST_CASE("a rollback publishes no slot twice, and leaves the time that it dropped unknown") {
+  Feed feed(by_minute("count"));
+  const auto hits = [&](int from, int to) {
+    for (int second = from; second < to; ++second) feed.offer(at_second(second), NAN);
+  };
+  hits(0, 3630);
+  const auto snapshot = feed.model().clone();
+  hits(3630, 10'830);
+  feed.published();
+  snapshot->resume_after(feed.model());
+  feed.replace(snapshot->clone());
+  hits(10'830, 10'940);
+  const auto records = feed.advance(at_second(10'940));
+  CHECK(values_of(records) == std::vector<double>{60, 60});
+  CHECK(records[0]["ts"] == at_second(10'800));
+  CHECK(values_of(feed.history()) == std::vector<double>(62, 60));
+}
+
 TEST_CASE("a deleted series has no slot left to close") {
   Feed feed(by_minute("count"));
   feed.offer(at_second(1), NAN);
@@ -104,6 +145,7 @@ TEST_CASE("a deleted series has no slot left to close") {
 
 TEST_CASE("gathering and time zones pass the common checks") {
   testing::CommonChecks(kind(), {{"step", "2h"}, {"aggregate", "sum"}}).run();
+  testing::CommonChecks(kind(), {{"step", "2h"}, {"aggregate", "p99.9"}}).run();
   testing::CommonChecks(kind(), {{"time_zone", "America/New_York"}, {"publish_steps", 3}}).run();
 }
 

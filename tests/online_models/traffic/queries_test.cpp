@@ -129,7 +129,7 @@ TEST_CASE("settings that make no sense are refused by name") {
 
 TEST_CASE("state that lacks what the method reads is refused") {
   Feed saved(Json{{"method", "window"}});
-  add_series(saved, {"s"});
+  saved.learn_hours(0, 20, office_traffic);
   for (const char* other : {R"({"method":"auto"})", R"({"method":"autoregression"})",
                             R"({"method":"window","step":"1h","aggregate":"sum"})"}) {
     const Feed loading(Json::parse(other));

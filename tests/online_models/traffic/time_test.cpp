@@ -107,7 +107,8 @@ TEST_CASE("a correction is not scored, and leaves what the right value would hav
       const double value = noisy_office_traffic(hour);
       const bool slips = hour > 20 && hour % 7 == 0;
       const Json first = corrected.at_hour(hour, slips ? -1e6 : value);
-      const Json last = slips ? corrected.at_hour(hour, value) : first;
+      Json last = slips ? corrected.at_hour(hour, value) : first;
+      REQUIRE(last.erase("correction") == (slips ? 1 : 0));
       REQUIRE(last["predicted"] == first["predicted"]);
       REQUIRE(last == direct.at_hour(hour, value));
     }
@@ -142,7 +143,7 @@ TEST_CASE("samples that are late, wild, empty or raw hits are refused, and chang
   feed.learn_hours(0, 50, noisy_office_traffic);
   const std::string state = save_to_string(feed.model());
   const std::int64_t next_ms = kMondayMs + 50 * kHourMs;
-  CHECK(feed.offer(next_ms - 2 * kHourMs, 1) == "late");
+  CHECK(feed.offer(next_ms - 20 * kHourMs, 1) == "late");
   CHECK(feed.offer(next_ms, 1e31) == "range");
   CHECK(feed.offer(next_ms, NAN) == "value");
   CHECK((save_to_string(feed.model()) == state));
