@@ -1,13 +1,14 @@
 // snapshot, rebuild and resume: each is a request to a daemon, or to an engine that is run just for it.
 
+#include "daemon/cli/administer.hpp"
+
 #include <spdlog/spdlog.h>
 
 #include <nlohmann/json.hpp>
 
-#include "daemon/cli/commands.hpp"
 #include "daemon/cli/console.hpp"
 #include "daemon/cli/node.hpp"
-#include "daemon/cli/remote.hpp"
+#include "daemon/http/client.hpp"
 
 namespace freshet::cli {
 namespace {
@@ -82,17 +83,6 @@ void with_engine(Settings settings, const Work& work) {
   node.service.stop();
 }
 
-void administer(Settings settings, const Arguments& arguments, const Work& work) {
-  if (!arguments.model.empty()) {
-    std::erase_if(settings.models,
-                  [&](const engine::SpecPointer& spec) { return spec->name != arguments.model; });
-  }
-  if (const auto url = running_daemon(settings, arguments)) return work(remote_daemon(settings, *url));
-  if (settings.models.empty())
-    throw UsageError(fmt::format("the settings have no model '{}'", arguments.model));
-  with_engine(std::move(settings), work);
-}
-
 /// Prints the snapshots that a request for each model answers with.
 void show_snapshots(const Settings& settings, const Arguments& arguments, const std::string& method) {
   administer(settings, arguments, [&](const Send& send) {
@@ -127,6 +117,45 @@ void post_command(const Send& send, const Arguments& arguments, const std::strin
 
 }  // namespace
 
+Settings only_model(Settings settings, const std::string& model) {
+  std::erase_if(settings.models,
+                [&](const engine::SpecPointer& spec) { return !model.empty() && spec->name != model; });
+  return settings;
+}
+
+void administer(const Settings& all, const Arguments& arguments, const Work& work) {
+  Settings settings = only_model(all, arguments.model);
+  if (const auto url = running_daemon(settings, arguments)) return work(remote_daemon(settings, *url));
+  if (settings.models.empty())
+    throw UsageError(fmt::format("the settings have no model '{}'", arguments.model));
+  with_engine(std::move(settings), work);
+}
+
+engine::SpecPointer running_spec(const Send& send, const std::string& model) {
+  const Json models = require_success(send({"GET", "/v1/models"})).at("models");
+  for (const Json& each : models) {
+    if (each.at("name") == model) return engine::read_model_spec(model, each.at("settings"));
+  }
+  throw UsageError(fmt::format("the daemon runs no model '{}'", model));
+}
+
+Json ask_until(const Send& send, const http::Message& request,
+               const std::function<bool(const Json&)>& final) {
+  constexpr double kRestartSeconds = 120;
+  for (engine::Stopwatch since_answer;; std::this_thread::sleep_for(std::chrono::milliseconds(250))) {
+    const bool patient = since_answer.seconds() < kRestartSeconds;
+    try {
+      const http::Response response = send(request);
+      if (response.status == 503 && patient) continue;
+      if (Json answer = require_success(response); final(answer)) return answer;
+      since_answer = {};
+    } catch (const http::Unreachable& error) {
+      if (!patient)
+        throw std::runtime_error(fmt::format("{}. The work goes on once a daemon runs again", error.what()));
+    }
+  }
+}
+
 void run_snapshot_list(const Settings& settings, const Arguments& arguments) {
   show_snapshots(settings, arguments, "GET");
 }
@@ -144,18 +173,29 @@ void run_snapshot_restore(const Settings& settings, const Arguments& arguments) 
 }
 
 void run_rebuild(const Settings& settings, const Arguments& arguments) {
-  Json wanted = Json::parse(settings.model(arguments.model)->block);
   administer(settings, arguments, [&](const Send& send) {
-    const Json models = require_success(send({"GET", "/v1/models"})).at("models");
-    for (Json model : models) {
-      model["settings"]["max_memory"] = wanted["max_memory"];
-      if (model["name"] == arguments.model && model["settings"] != wanted) {
+    Json body{{"from", arguments.from}, {"force", arguments.force}};
+    if (arguments.settings_given) {
+      const engine::SpecPointer& wanted = settings.model(arguments.model);
+      const engine::SpecPointer running = running_spec(send, arguments.model);
+      // Most often a --config that was forgotten, which would leave the model with nothing to learn.
+      if (wanted->topics != running->topics ||
+          Json::parse(wanted->block)["input"] != Json::parse(running->block)["input"])
         throw UsageError(
-            "a daemon runs this model with other settings than these; stop it first, or give the same ones");
-      }
+            "a daemon runs this model with other 'topics' or 'input' than these; give the same, or stop it "
+            "first");
+      body["settings"] = wanted->block;
     }
-    post_command(send, arguments, fmt::format("rebuild?from={}&force={}", arguments.from, arguments.force),
-                 fmt::format("learns anew, from the {} of its input", arguments.from));
+    Json answer = require_success(send({"POST", model_path(arguments.model, "rebuild"), body.dump()}));
+    if (answer.at("applied") != true) {
+      const Json stats = ask_until(send, {"GET", model_path(arguments.model, "stats")},
+                                   [](const Json& each) { return !each.contains("relearning"); });
+      if (stats.contains("relearning_refused")) throw std::runtime_error(stats["relearning_refused"]);
+      answer["applied"] = true;
+    }
+    print_line(arguments.json
+                   ? answer.dump()
+                   : fmt::format("{} is rebuilt, from the {} of its input", arguments.model, arguments.from));
   });
 }
 

@@ -17,6 +17,7 @@ struct Arguments {
   std::string url;
   bool json = false;
   bool data_dir_given = false;
+  bool settings_given = false;  ///< The models' settings are not mere defaults.
 
   std::string output;
   std::string rejected;
@@ -55,6 +56,7 @@ void run_snapshot_list(const Settings& settings, const Arguments& arguments);
 void run_snapshot_save(const Settings& settings, const Arguments& arguments);
 void run_snapshot_restore(const Settings& settings, const Arguments& arguments);
 void run_rebuild(const Settings& settings, const Arguments& arguments);
+void run_backfill(const Settings& settings, const Arguments& arguments);
 void run_resume(const Settings& settings, const Arguments& arguments);
 void run_replay(const Settings& settings, const Arguments& arguments);
 void run_query(const Settings& settings, const Arguments& arguments);

@@ -144,6 +144,12 @@ std::string scoreboard_text(const Json& stats) {
   }
   for (const auto& [name, size] : stats.at("sizes").items())
     text += fmt::format(", {} {}", size.dump(), name);
+  const auto counter = [&](const char* name) { return stats.at("counters").value(name, std::uint64_t{0}); };
+  if (counter("evictions") + counter("cramped_values") > 0) {
+    text += fmt::format("\n  max_memory was reached: {} evictions", counter("evictions"));
+    if (counter("cramped_values") > 0)
+      text += fmt::format(", and {} values with no room for their method", counter("cramped_values"));
+  }
   const Json& accuracy = stats.at("accuracy");
   if (accuracy.empty()) return text;
   std::vector<std::string> measures;

@@ -35,7 +35,10 @@ class CommandLine {
     }
     layers_.variables = settings::freshet_variables();
     layers_.assignments.insert(layers_.assignments.end(), flags_.begin(), flags_.end());
-    const Settings settings = settings::read_settings(settings::merge_layers(layers_));
+    const Json document = settings::merge_layers(layers_);
+    const Settings settings = settings::read_settings(document);
+    arguments_.settings_given = !layers_.file.empty() || layers_.variables.contains("FRESHET_CONFIG") ||
+                                document.at("models") != settings::merge_layers({}).at("models");
     set_up_logging(settings.json_log, settings.log_level);
     chosen_(settings, arguments_);
     return 0;
@@ -151,12 +154,17 @@ class CommandLine {
       command->add_option("MODEL", arguments_.model, "Without one, every model");
     CLI::App* restore = add_command(snapshot, "restore", "Roll a model back to a snapshot",
                                     "snapshot restore ratings 1700000000000", run_snapshot_restore);
-    CLI::App* rebuild = add_command(
-        &app_, "rebuild", "Make a model forget everything, and learn anew under the present settings",
-        "rebuild ratings --set models.ratings.method=sgd", run_rebuild);
+    CLI::App* rebuild =
+        add_command(&app_, "rebuild", "Make a model learn its input anew, under the settings given",
+                    "rebuild ratings --set models.ratings.method=sgd", run_rebuild);
     CLI::App* resume = add_command(&app_, "resume", "Let a model go on after its input was lost",
                                    "resume ratings start", run_resume);
-    for (CLI::App* command : {restore, rebuild, resume}) add_model(command);
+    CLI::App* backfill =
+        add_command(&app_, "backfill", "Teach a model history, as if it had come before all else",
+                    "backfill traffic last-year.csv", run_backfill);
+    for (CLI::App* command : {restore, rebuild, resume, backfill}) add_model(command);
+    backfill->add_option("FILE", arguments_.files, "CSV or JSON, gzipped or not; - is standard input")
+        ->required();
     restore->add_option("ID", arguments_.snapshot, "From 'snapshot list'")->required();
     restore->add_flag("--relearn", arguments_.relearn,
                       "Learn and publish the events since then again, instead of leaving them out");
@@ -167,7 +175,7 @@ class CommandLine {
     resume->add_option("FROM", arguments_.from, "Where to read the affected partitions from")
         ->check(start_or_end)
         ->required();
-    for (CLI::App* command : {list, save, restore, rebuild, resume}) {
+    for (CLI::App* command : {list, save, restore, rebuild, resume, backfill}) {
       add_url(command);
       add_brokers(command);
       add_data_dir(command, "The daemon's data folder");

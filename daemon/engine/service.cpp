@@ -2,6 +2,7 @@
 
 #include <spdlog/spdlog.h>
 
+#include "daemon/engine/snapshots/generations.hpp"
 #include "online_models/core/settings_reader.hpp"
 
 namespace freshet::engine {
@@ -93,6 +94,13 @@ int Service::count_shards(const ModelSpec& spec, const Topics& topics) {
         "{}: running instances have {} shards, so this one does too. To change that, stop them all first",
         spec.name, existing);
     return existing;
+  }
+  // Events that were posted meanwhile lie in the inboxes of shards that they would then no longer belong to.
+  if (is_half_split(log_, topics, existing)) {
+    throw SettingsError(
+        fmt::format("models.{}.shards is {}, but the model has yet to finish becoming {} shards. Run it with "
+                    "that many first",
+                    spec.name, spec.shards, existing));
   }
   if (spec.shards % existing == 0) return spec.shards;
   throw SettingsError(

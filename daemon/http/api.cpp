@@ -62,7 +62,7 @@ Api::Api(const engine::Service& service, const metrics::Metrics& metrics, settin
   add(instance_routes());
   for (const engine::SpecPointer& spec : service.specs()) {
     for (auto& routes : {query_routes(*spec->kind), event_routes(), command_routes(*spec->kind),
-                         record_routes(settings_), snapshot_routes()}) {
+                         record_routes(settings_), snapshot_routes(), relearning_routes()}) {
       add(routes, spec);
     }
   }

@@ -60,6 +60,11 @@ Response command_response(Json done, bool applied) {
   return json_response(done, applied ? 200 : 202);
 }
 
+engine::ReadFrom start_or_end(const std::string& from) {
+  if (from != "start" && from != "end") throw BadRequest("'from' must be start or end");
+  return from == "start" ? engine::ReadFrom::start : engine::ReadFrom::end;
+}
+
 Parameter wait_parameter(bool by_default) {
   return {
       "wait", Parameter::Type::flag,

@@ -5,6 +5,8 @@
 namespace freshet::http {
 
 constexpr std::chrono::seconds kWaitLimit{10};
+/// For commands that move whole states.
+constexpr std::chrono::seconds kLongWaitLimit{600};
 
 /// Records that the log holds in a model's inbox, on their way to the shards.
 class Delivery {
@@ -37,6 +39,9 @@ class Delivery {
 
 /// `done`, with 200 if the commands were `applied` and otherwise with 202.
 Response command_response(Json done, bool applied);
+
+/// Throws BadRequest.
+engine::ReadFrom start_or_end(const std::string& from);
 
 /// The `wait` parameter.
 Parameter wait_parameter(bool by_default);

@@ -77,7 +77,20 @@ Reply run_query(const Call& call, const QuerySpec& query) {
 Json figures_in(const engine::ShardState& state, const engine::ShardStatus& status) {
   engine::Stats stats = engine::stats_of(state);
   if (status.role == engine::ShardStatus::Role::owner) stats.lag = status.lag;
+  const engine::Relearning& work = state.progress.relearning;
+  Json uploads = Json::array();
+  for (const engine::Upload& upload : work.uploads) {
+    uploads.push_back({{"id", upload.id},
+                       {"digest", upload.digest},
+                       {"refused", upload.stage == engine::Upload::Stage::refused},
+                       {"learned", upload.learned},
+                       {"overlapping", upload.overlapping},
+                       {"rejected", upload.rejected}});
+  }
   return {{"problem", status.problem},
+          {"relearning", work.pending != 0},
+          {"relearning_refused", work.refusal},
+          {"uploads", uploads},
           {"missing_topics", status.missing_topics},
           {"inbox_done", status.inbox_done},
           {"saving", status.saving},
@@ -103,6 +116,9 @@ Response sum_stats(const Call& call) {
     sum += figures.at("stats").get<engine::Stats>();
     for (const char* key : {"method", "max_memory_bytes"}) in_force[key] = figures.at(key);
     if (!figures.at("missing_topics").empty()) in_force["missing_topics"] = figures["missing_topics"];
+    if (figures.value("relearning", false)) in_force["relearning"] = true;
+    if (const std::string reason = figures.value("relearning_refused", ""); !reason.empty())
+      in_force["relearning_refused"] = reason;
     if (!figures.at("problem").get<std::string>().empty())
       in_force.update({{"status", "stopped"}, {"problem", figures["problem"]}});
   }

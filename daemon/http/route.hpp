@@ -51,6 +51,7 @@ std::vector<Route> event_routes();
 std::vector<Route> command_routes(const Kind& kind);
 std::vector<Route> record_routes(const settings::HttpSettings& settings);
 std::vector<Route> snapshot_routes();
+std::vector<Route> relearning_routes();
 /// These are whole paths.
 std::vector<Route> user_routes();
 std::vector<Route> instance_routes();

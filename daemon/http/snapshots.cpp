@@ -1,15 +1,11 @@
-// Snapshots, rollback, rebuilding and resuming.
+// Snapshots, rollback and resuming.
 
 #include <nlohmann/json.hpp>
 
-#include "daemon/engine/spec/stored_settings.hpp"
 #include "daemon/http/delivery.hpp"
 
 namespace freshet::http {
 namespace {
-
-/// These move whole states.
-constexpr std::chrono::seconds kLongWaitLimit{600};
 
 engine::Manifests manifests_of(const engine::Shard& shard) {
   return shard.storage().snapshots.read_manifests(shard.id().number);
@@ -88,18 +84,6 @@ Response restore_snapshot(const Call& call) {
                      {{"id", id}});
 }
 
-engine::ReadFrom start_or_end(const std::string& from) {
-  if (from != "start" && from != "end") throw BadRequest("'from' must be start or end");
-  return from == "start" ? engine::ReadFrom::start : engine::ReadFrom::end;
-}
-
-Response rebuild_model(const Call& call) {
-  const std::string from = call.arguments.text("from").value_or("start");
-  const engine::commands::Rebuild rebuild{engine::store_settings(*call.model->spec), start_or_end(from),
-                                          call.arguments.flag("force", false)};
-  return command_all(call, rebuild, {{"from", from}});
-}
-
 Response resume_model(const Call& call) {
   const std::string from = call.arguments.required_text("from");
   return command_all(call, engine::commands::Resume{start_or_end(from)}, {{"from", from}});
@@ -120,14 +104,6 @@ std::vector<Route> snapshot_routes() {
        waiting(restore_snapshot),
        {{"relearn", Type::flag,
          "Learn and publish the events since the snapshot again, instead of leaving them out."},
-        wait}},
-      {"POST",
-       "rebuild",
-       Right::admin,
-       "Forget all but the erasures, and learn anew under this instance's settings",
-       waiting(rebuild_model),
-       {{"from", Type::text, "Read the input from its 'start' (the default) or its 'end'."},
-        {"force", Type::flag, "Go ahead though some posted events are no longer in the log."},
         wait}},
       {"POST",
        "resume",

@@ -36,6 +36,13 @@ tests:
 
   - interval: 1m
     input_series:
+      - {series: 'freshet_evictions_total{model="sick"}', values: 0+5x60}
+      - {series: 'freshet_evictions_total{model="well"}', values: 5x60}
+    promql_expr_test:
+      - {<<: *fires, exp_samples: [{labels: '{alertname="FreshetEvicting"}', value: 1}]}
+
+  - interval: 1m
+    input_series:
       - {series: 'freshet_input_lag_records{model="sick"}', values: 50000x60}
       - {series: 'freshet_events_total{model="sick",outcome="learned"}', values: 0+6000x60}
       - {series: 'freshet_input_lag_records{model="well"}', values: 50000x60}

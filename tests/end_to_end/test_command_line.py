@@ -19,6 +19,7 @@ COMMANDS = [
     "snapshot save",
     "snapshot restore",
     "rebuild",
+    "backfill",
     "resume",
 ]
 

@@ -224,6 +224,27 @@ def test_a_backlog_that_forms_while_it_runs_is_learned_in_order(kafka, new_daemo
     daemon.process.send_signal(signal.SIGCONT)
     stats = until(lambda: (stats := daemon.stats("hits"))["events"] + stats["rejected"] == hits and stats)
     assert stats["rejected"] == 0
+    assert not any("correction" in record for record in kafka.read(f"{name}.hits.predictions"))
+
+
+def test_no_slot_closes_while_a_producers_transaction_hides_its_hits(kafka, new_daemon, name):
+    kafka.create(name)
+    hits = {"kind": "traffic", "topics": name, "step": "1s", "aggregate": "count", "grace": "1s"}
+    daemon = new_daemon(kafka, models={"hits": hits})
+    daemon.start()
+    producer = kafka.producer(**{"transactional.id": name})
+    producer.init_transactions()
+    start = int(time.time()) + 1
+    for first in range(0, 300, 100):
+        producer.begin_transaction()
+        for hit in range(first, first + 100):
+            time.sleep(max(start + hit / 20 - time.time(), 0))
+            producer.produce(name, f'{{"series":"web","ts":{1000 * start + 50 * hit}}}', partition=hit % 4)
+        assert daemon.stats("hits")["lag"] > 0
+        producer.commit_transaction()
+    until(lambda: len(kafka.read(f"{name}.hits.predictions")) > 15, 30)
+    assert [record["value"] for record in kafka.read(f"{name}.hits.predictions")][:16] == [20] * 15 + [0]
+    assert daemon.stats("hits")["lag"] == 0
 
 
 @pytest.mark.parametrize("replicate", [True, False])

@@ -104,7 +104,12 @@ def test_the_default_models_with_a_backlog_and_large_posts_stay_within_the_limit
         assert daemon.command("produce", model, file).returncode == 0
     confine(daemon, limit)
     daemon.start()
-    until(lambda: all(daemon.stats(model)["counters"]["evictions"] for model in files))
+    until(
+        lambda: all(
+            daemon.stats(model)["memory_bytes"] > 0.8 * daemon.stats(model)["max_memory_bytes"]
+            for model in files
+        )
+    )
     body = large_post("ratings")
     with ThreadPoolExecutor(8) as pool:
         answers = list(pool.map(lambda _: daemon.call("POST", "ratings/events", body), range(8)))

@@ -243,7 +243,7 @@ def test_a_rolling_upgrade_under_load_publishes_each_event_once(kafka, new_daemo
     for model in models:
         assert_once_each(kafka, new[0], model, load.ids[model])
     assert new[1].get("ratings/recommend?user=new&tag=kept")["items"][0]["title"] == "Given meanwhile"
-    assert {shard["owner"]["revision"] for shard in new[0].get("/v1/cluster")["shards"]} >= {1}
+    assert min(shard["owner"]["revision"] for shard in new[0].get("/v1/cluster")["shards"]) > 1
     assert sum(daemon.metric("freshet_shard_divergences_total") for daemon in new) == 0
 
 

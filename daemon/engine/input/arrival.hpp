@@ -5,6 +5,7 @@
 #include <array>
 #include <memory_resource>
 
+#include "daemon/engine/journal/inbox.hpp"
 #include "online_models/core/hash.hpp"
 #include "stream/input/reading.hpp"
 #include "stream/log.hpp"
@@ -39,6 +40,9 @@ struct Source {
   std::uint64_t identity = 0;
 };
 
+/// The `merge_ms` of what need not wait its turn, and must hold nothing up: all but plausible events.
+constexpr std::int64_t kAtOnce = std::numeric_limits<std::int64_t>::min();
+
 /// A decoded record, or one of its several events, on its way to the model.
 struct Arrival {
   stream::Reading reading;
@@ -49,6 +53,12 @@ struct Arrival {
   std::string_view original;
   std::uint32_t part = 0;   ///< Its place among its record's events.
   bool is_command = false;  ///< Then `original` is the command, and `reading` is unused.
+
+  /// A part of an upload, which only a backfill reads.
+  [[nodiscard]] bool is_history() const {
+    return source->role == Source::Role::inbox && inbox::upload_of(original) &&
+           reading.verdict == stream::Reading::Verdict::skipped;
+  }
 };
 
 /// A run of arrivals that owns their readings' text, so that it can be looked ahead in.
@@ -74,6 +84,7 @@ class ArrivalBuffer {
   }
 
   [[nodiscard]] std::span<const Arrival> arrivals() const { return arrivals_; }
+  std::span<Arrival> arrivals() { return arrivals_; }
 
   void reserve(std::size_t arrivals) { arrivals_.reserve(arrivals); }
   void clear() {

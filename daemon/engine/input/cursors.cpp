@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "daemon/engine/errors.hpp"
+#include "daemon/engine/input/arrival.hpp"
 
 namespace freshet::engine {
 namespace {
@@ -84,21 +85,21 @@ void CursorPlacement::place_topics(const MetadataByTopic& metadata, ReadFrom fro
     halt_for_loss(fmt::format("{} was deleted or cut short, with any posted events that it had yet to learn",
                               shard_.topics.inbox));
   }
-  auto topics = cursors.topics;
-  for (const std::string& topic : input_topics_) place_topic(topic, metadata.at(topic), from, topics);
-  cursors.topics = std::move(topics);
+  Cursors placed = cursors;
+  for (const std::string& topic : input_topics_) place_topic(topic, metadata.at(topic), from, placed);
+  cursors = std::move(placed);
 }
 
 void CursorPlacement::place_topic(const std::string& topic, const TopicMetadata& metadata, ReadFrom from,
-                                  std::map<std::string, TopicCursors>& topics) const {
+                                  Cursors& cursors) const {
   if (metadata.partitions % shards_ != 0) {
     throw Halt(
         fmt::format("stopped reading its topics: {0} has {1} partitions, which {2} shards cannot share. "
                     "Add partitions up to a multiple of {2}",
                     topic, metadata.partitions, shards_));
   }
-  const bool first_read = !topics.contains(topic);
-  TopicCursors& read = topics[topic];
+  const bool first_read = !cursors.topics.contains(topic);
+  TopicCursors& read = cursors.topics[topic];
   if (read.id != metadata.id) {
     if (std::ranges::any_of(read.next, [](const auto& cursor) { return cursor.second > 0; })) {
       halt_for_loss(fmt::format("the topic {} was {}", topic,
@@ -111,6 +112,7 @@ void CursorPlacement::place_topic(const std::string& topic, const TopicMetadata&
     // A partition that was added later is read whole.
     const std::int64_t next =
         read.next.try_emplace(number, first_read ? offset_at(from, extent) : 0).first->second;
+    if (first_read) cursors.note_unread(partition_identity(read.id, {topic, number}), 0, next);
     if (next < extent.low) {
       halt_for_loss(fmt::format("retention deleted offsets {} to {} of {}/{} before they were read", next,
                                 extent.low - 1, topic, number));
@@ -133,7 +135,9 @@ void CursorPlacement::mend(ReadFrom from, Cursors& cursors) const {
     for (int number = shard_.number; number < metadata.partitions; number += shards_) {
       const stream::Extent extent = log_.extent({topic, number});
       std::int64_t& next = read.next[number];
-      if (!same_topic || !lies_within(next, extent)) next = offset_at(from, extent);
+      if (same_topic && lies_within(next, extent)) continue;
+      const std::int64_t before = std::exchange(next, offset_at(from, extent));
+      cursors.note_unread(partition_identity(read.id, {topic, number}), before, next);
     }
   }
 }

@@ -40,7 +40,7 @@ class CursorPlacement {
   [[nodiscard]] TopicMetadata look_up(const std::string& topic) const;
   bool place_inbox(const std::string& id, Cursors& cursors) const;
   void place_topic(const std::string& topic, const TopicMetadata& metadata, ReadFrom from,
-                   std::map<std::string, TopicCursors>& topics) const;
+                   Cursors& cursors) const;
   [[noreturn]] void halt_for_loss(const std::string& what) const;
 
   stream::Log& log_;

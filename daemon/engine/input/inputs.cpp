@@ -54,7 +54,9 @@ void Inputs::place(Batch& batch) {
   try {
     placement_.place_topics(metadata_, options_.read_from.value_or(ReadFrom::start), placed);
     problem_.clear();
+    halted_ = false;
   } catch (const Halt& halt) {
+    halted_ = true;
     problem_ = halt.what();
   }
   if (placed == plan_.cursors) return;
@@ -116,9 +118,9 @@ void Inputs::refill(std::int64_t now_ms) {
       stream::Fetch fetch = reader_->fetch(index);
       if (fetch.lost) return close(now_ms + kReopenMs / 10);
       fetched += fetch.records.size();
-      queue.receive(std::move(fetch));
+      queue.receive(std::move(fetch), now_ms);
     }
-    queue.decode(now_ms + plan_.spec->max_future_ms);
+    queue.decode(now_ms, plan_.spec->max_future_ms);
   }
   merger_->count_fetched(fetched, now_ms);
 
@@ -142,6 +144,12 @@ void Inputs::watch_for_stall(const Batch& batch, std::int64_t now_ms) {
                          partition.topic, partition.number,
                          awaited->awaited().empty() ? "its broker" : awaited->awaited());
   }
+}
+
+std::int64_t Inputs::complete_ms(std::int64_t now_ms) const {
+  for (const PartitionQueue& queue : queues_)
+    now_ms = std::min(now_ms, queue.hidden_since_ms().value_or(now_ms));
+  return now_ms;
 }
 
 bool Inputs::silent(std::int64_t now_ms) try {

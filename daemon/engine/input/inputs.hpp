@@ -22,12 +22,16 @@ class Inputs {
 
   /// About `limit` arrivals at most. It never waits for records, and a failure of the log is a `problem`.
   Batch next(std::size_t limit, std::int64_t now_ms);
-  /// Whether the input topics are being read and have nothing more, so that their silence up to `now_ms` is
-  /// real.
+  /// Whether the input topics are being read and have nothing more, so that their silence is real up to
+  /// `complete_ms`.
   bool silent(std::int64_t now_ms);
+  /// Before `now_ms` while a producer's open transaction hides records.
+  [[nodiscard]] std::int64_t complete_ms(std::int64_t now_ms) const;
 
   /// Why the input topics are not being read, if they are not.
   [[nodiscard]] const std::string& problem() const { return problem_.empty() ? stall_ : problem_; }
+  /// Going on would skip or repeat input.
+  [[nodiscard]] bool halted() const { return halted_; }
   [[nodiscard]] const std::vector<std::string>& missing_topics() const { return missing_topics_; }
   [[nodiscard]] std::vector<stream::Position> topic_positions() const;
 
@@ -54,6 +58,7 @@ class Inputs {
   MetadataByTopic metadata_;
   std::vector<std::string> missing_topics_;
   std::string problem_;
+  bool halted_ = false;
   std::string stall_;
   std::int64_t next_open_ms_ = 0;
   std::int64_t looked_up_ms_ = 0;

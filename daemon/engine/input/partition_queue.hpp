@@ -2,11 +2,9 @@
 
 #include "daemon/engine/input/batch.hpp"
 #include "daemon/engine/input/record_decoder.hpp"
+#include "daemon/engine/input/stray_finder.hpp"
 
 namespace freshet::engine {
-
-/// The `merge_ms` of what need not wait its turn, and must hold nothing up: all but plausible events.
-constexpr std::int64_t kAtOnce = std::numeric_limits<std::int64_t>::min();
 
 /// One partition's records, from its reader to their place in a batch.
 class PartitionQueue {
@@ -19,9 +17,9 @@ class PartitionQueue {
 
   /// It is `empty`, and has decoded all that it was given.
   [[nodiscard]] bool wants_records() const { return empty() && fetched_.records.empty(); }
-  void receive(stream::Fetch fetch);
-  /// If it is `empty`, decodes as many of its records as can be. Events after `latest_ms` are not plausible.
-  void decode(std::int64_t latest_ms);
+  void receive(stream::Fetch fetch, std::int64_t now_ms);
+  /// If it is `empty`, decodes as many of its records as can be.
+  void decode(std::int64_t now_ms, std::int64_t max_future_ms);
 
   [[nodiscard]] bool empty() const { return arrivals_.empty(); }
   [[nodiscard]] const Arrival& front() const { return arrivals_.front(); }
@@ -42,11 +40,15 @@ class PartitionQueue {
   [[nodiscard]] std::int64_t reported_offset() const { return reported_; }
   /// It has given all the records below `end`, and knows of no more.
   [[nodiscard]] bool has_reached(std::int64_t end) const {
-    return wants_records() && fetched_.at_end && next_ >= end;
+    return wants_records() && fetched_.at_end && next_ >= end && withheld_ == nullptr;
   }
   /// What its decoder waits for, if it does.
   [[nodiscard]] const std::string& awaited() const { return awaited_; }
   [[nodiscard]] std::int64_t lag() const;
+  /// Since when an open transaction has been hiding records, if one is.
+  [[nodiscard]] std::optional<std::int64_t> hidden_since_ms() const {
+    return next_ < hidden_end_ ? std::optional(hidden_since_ms_) : std::nullopt;
+  }
 
  private:
   struct Decoded {
@@ -54,12 +56,19 @@ class PartitionQueue {
     std::shared_ptr<const void> records;
   };
 
+  void decode_records(ArrivalBuffer& buffer, std::int64_t latest_ms);
+
   std::shared_ptr<const Source> source_;
   RecordDecoder& decoder_;
   stream::Fetch fetched_;  // With the records that have yet to be decoded.
   std::shared_ptr<Decoded> decoded_;
   std::span<const Arrival> arrivals_;
+  StrayFinder strays_;
+  const Arrival* withheld_ =
+      nullptr;  // In `decoded_`: it may be a stray, which only the next record can tell.
   std::string awaited_;
+  std::int64_t hidden_end_ = 0;
+  std::int64_t hidden_since_ms_ = 0;
   std::int64_t next_;
   std::int64_t reported_;
 };

@@ -26,13 +26,16 @@ class InboxDecoder final : public RecordDecoder {
 
   Decoded decode(const stream::Record& record) override {
     const bool is_command = record.value.starts_with(inbox::kCommandMark);
-    if (!is_command && !record.value.starts_with(inbox::kRejectionMark))
+    const bool is_history = inbox::upload_of(record.value).has_value();
+    if (!is_command && !is_history && !record.value.starts_with(inbox::kRejectionMark))
       return {.readings = {&canonical_.decode(record), 1}, .original = record.value};
 
     std::string_view original = record.value;
     no_event_ = {};
-    no_event_.verdict = stream::Reading::Verdict::rejected;
-    if (!is_command) {
+    no_event_.verdict = is_history ? stream::Reading::Verdict::skipped : stream::Reading::Verdict::rejected;
+    if (is_history)
+      no_event_.ts_ms = canonical_.decode({.value = original.substr(original.rfind('\n') + 1)}).ts_ms;
+    if (!is_command && !is_history) {
       refusal_ = inbox::take_refusal(original);
       no_event_.cause = refusal_.cause;
       no_event_.reason = refusal_.reason;

@@ -38,6 +38,9 @@ Json json_of(const Rebuild& rebuild) {
           {"from", name_of(rebuild.from)},
           {"force", rebuild.force}};
 }
+Json json_of(const Backfill& backfill) {
+  return {{"op", "backfill"}, {"upload", backfill.upload}, {"digest", backfill.digest}};
+}
 Json json_of(const Resume& resume) { return {{"op", "resume"}, {"from", name_of(resume.from)}}; }
 
 std::string text_of(const Describe& describe) { return describe.json; }
@@ -94,6 +97,7 @@ Any decode(std::string_view record) try {
   if (op == "snapshot") return SaveSnapshot{json.at("id")};
   if (op == "restore") return Restore{json.at("id"), json.value("relearn", false)};
   if (op == "rebuild") return Rebuild{json.at("block"), read_from_in(json), json.value("force", false)};
+  if (op == "backfill") return Backfill{json.at("upload"), json.at("digest")};
   if (op == "resume") return Resume{read_from_in(json)};
   throw BadRequest(fmt::format("'{}' is not a known command", op));
 } catch (const Json::exception& error) {

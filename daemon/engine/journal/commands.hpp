@@ -50,11 +50,16 @@ struct Rebuild {
   bool force = false;
 };
 
+struct Backfill {
+  std::uint64_t upload;
+  std::uint64_t digest;
+};
+
 struct Resume {
   ReadFrom from;
 };
 
-using Any = std::variant<Describe, Erase, Reconfigure, SaveSnapshot, Restore, Rebuild, Resume>;
+using Any = std::variant<Describe, Erase, Reconfigure, SaveSnapshot, Restore, Rebuild, Backfill, Resume>;
 
 /// As a record.
 std::string encode(const Any& command);

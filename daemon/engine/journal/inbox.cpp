@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <charconv>
 
 namespace freshet::engine::inbox {
 
@@ -21,6 +22,16 @@ Refusal take_refusal(std::string_view& record) {
   };
   record.remove_prefix(1);
   return {take_line(), std::string(take_line())};
+}
+
+std::string history_head(std::uint64_t upload) { return fmt::format("{}{}\n", kHistoryMark, upload); }
+
+std::optional<std::uint64_t> upload_of(std::string_view record) {
+  std::uint64_t upload = 0;
+  if (!record.starts_with(kHistoryMark) ||
+      std::from_chars(record.begin() + 1, record.end(), upload).ec != std::errc{})
+    return std::nullopt;
+  return upload;
 }
 
 }  // namespace freshet::engine::inbox

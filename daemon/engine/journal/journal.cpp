@@ -47,7 +47,7 @@ void read_entry(Entry entry, FieldReader& fields, std::int64_t time_ms, Changes&
       return changes.learn(event, entry == Entry::event ? 0 : fields.take<std::uint64_t>());
     }
     case Entry::advance:
-      return changes.advance();
+      return changes.advance(fields.take<std::int64_t>());
     case Entry::erase:
       return changes.erase(take_erasure(fields));
     case Entry::command:
@@ -115,7 +115,7 @@ void read_batch(const Record& batch, Changes& changes) {
   const bool first_format = batch.version.format == migrations::format_1::kVersion.format;
   for (FieldReader fields(batch.body); !fields.rest.empty();) {
     const auto entry = fields.take<Entry>();
-    if (!first_format || !migrations::format_1::read_entry(entry, fields, changes))
+    if (!first_format || !migrations::format_1::read_entry(entry, fields, batch.time_ms, changes))
       read_entry(entry, fields, batch.time_ms, changes);
   }
 }
@@ -141,7 +141,7 @@ void BatchWriter::erase(const Erasure& erasure) {
                          erasure.ends.size() * sizeof(PartitionEnd)));
 }
 
-void BatchWriter::advance() { entry(Entry::advance); }
+void BatchWriter::advance(std::int64_t through_ms) { entry(Entry::advance, through_ms); }
 void BatchWriter::command(std::string_view json) { entry(Entry::command, json); }
 void BatchWriter::settings(std::string_view stored) { entry(Entry::settings, stored); }
 void BatchWriter::limit_memory(std::uint64_t bytes) { entry(Entry::limit_memory, bytes); }

@@ -59,7 +59,7 @@ class Changes {
   virtual ~Changes() = default;
   /// `id_hash` is 0 for an event without an `event_id`.
   virtual void learn(const Event& event, std::uint64_t id_hash) = 0;
-  virtual void advance() = 0;
+  virtual void advance(std::int64_t through_ms) = 0;
   virtual void erase(const Erasure& erasure) = 0;
   /// A model's own command, in the inbox's form.
   virtual void command(std::string_view json) = 0;
@@ -79,7 +79,7 @@ void read_batch(const Record& batch, Changes& changes);
 class BatchWriter final : public Changes {
  public:
   void learn(const Event& event, std::uint64_t id_hash) override;
-  void advance() override;
+  void advance(std::int64_t through_ms) override;
   void erase(const Erasure& erasure) override;
   void command(std::string_view json) override;
   void settings(std::string_view stored) override;

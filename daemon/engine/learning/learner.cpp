@@ -71,7 +71,11 @@ void Learner::offer(ShardState& state, const Arrival& arrival) {
   using Verdict = stream::Reading::Verdict;
   const stream::Reading& reading = arrival.reading;
   Progress& progress = state.progress;
-  if (reading.verdict == Verdict::skipped) return count_one(progress.counts.skipped, reading.cause);
+  if (reading.verdict == Verdict::skipped) {
+    if (!arrival.is_history()) return count_one(progress.counts.skipped, reading.cause);
+    return progress.relearning.note(inbox::upload_of(arrival.original).value(), arrival.offset, reading.ts_ms,
+                                    now_ms_);
+  }
   if (state.erasures.covers(arrival)) return count_one(progress.counts.skipped, "erased");
   if (reading.verdict == Verdict::rejected) return reject(state, arrival, reading.cause, reading.reason);
   const std::uint64_t id_hash = reading.event_id.empty() ? 0 : hash_bytes(reading.event_id);
@@ -125,8 +129,8 @@ void Learner::make(const std::function<void(journal::Changes&)>& change) {
   if (outputs_.journal) change(batches_);
 }
 
-void Learner::advance() {
-  make([](journal::Changes& changes) { changes.advance(); });
+void Learner::advance(std::int64_t through_ms) {
+  make([&](journal::Changes& changes) { changes.advance(through_ms); });
 }
 
 void Learner::erase(const Erasure& erasure) {
@@ -149,7 +153,7 @@ void Learner::pass(const Batch& batch) {
   if (batch.new_inbox) {
     const bool had_posts = state_->progress.first_posted != Progress::kNothingPosted;
     make([](journal::Changes& changes) { changes.leave_inbox(); });
-    if (had_posts) update_progress([](Progress& progress) { progress.first_posted = -1; });
+    if (had_posts) update_progress([](Progress& progress) { progress.first_posted = Progress::kPostsGone; });
   }
   update_progress([&](Progress& progress) {
     if (batch.placed) progress.cursors = *batch.placed;
@@ -221,6 +225,11 @@ bool Learner::replay(const journal::Record& batch, std::int64_t offset) {
 void Learner::flush() {
   invariant(!outputs_.journal);
   state_.change().state().model->flush(predictions_);
+}
+
+void Learner::pass_over(const Event& event) {
+  invariant(!outputs_.journal);
+  state_.change().state().model->pass_over(event);
 }
 
 void Learner::refit(int sweeps) {

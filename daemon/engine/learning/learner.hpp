@@ -38,8 +38,8 @@ class Learner {
 
   /// Learns, rejects or skips arrivals that are not commands. Returns whether `guard` knew one for poison.
   bool learn(std::span<const Arrival> arrivals, CrashGuard* guard = nullptr);
-  /// Lets the model act on the time.
-  void advance();
+  /// Lets the model act on the time up to which its input is complete.
+  void advance(std::int64_t through_ms);
   void erase(const Erasure& erasure);
   /// These two throw BadRequest, having changed nothing.
   void command(std::string_view json);
@@ -60,8 +60,9 @@ class Learner {
   /// DamagedState or NewerState.
   [[nodiscard]] bool replay(const journal::Record& batch, std::int64_t offset);
 
-  /// For a backtest, which has no journal. See Model.
+  /// For a backtest or a Relearner, which have no journal. See Model.
   void flush();
+  void pass_over(const Event& event);
   void refit(int sweeps);
 
   /// What has been produced since `clear`.

@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include "online_models/core/archive.hpp"
+#include "daemon/engine/learning/relearning.hpp"
 
 namespace freshet::engine {
 
@@ -47,6 +47,19 @@ struct TopicCursors {
   void transfer(Archive& archive) { archive(id, next); }
 };
 
+/// Records behind a cursor that were never learned, or were rolled back. A backfill leaves them out too.
+struct Unread {
+  std::uint64_t partition;  ///< Its `partition_identity`.
+  std::int64_t from;
+  std::int64_t to;
+
+  [[nodiscard]] bool holds(std::uint64_t identity, std::int64_t offset) const {
+    return identity == partition && offset >= from && offset < to;
+  }
+  bool operator==(const Unread&) const = default;
+  FRESHET_LAYOUT(Unread, 0, 981331, partition, from, to)
+};
+
 /// How far a shard has read each of its inputs.
 struct Cursors {
   std::map<std::string, TopicCursors> topics;      ///< Their partitions are shared out among the shards.
@@ -54,14 +67,19 @@ struct Cursors {
   std::string inbox_id;                            ///< Empty until the inbox has been looked at.
   std::int64_t inbox_next = 0;
   std::uint8_t inbox_lost = 0;  ///< 1 from the loss of posted records until the user says to go on.
+  std::vector<Unread> unread;
 
+  void note_unread(std::uint64_t partition, std::int64_t from, std::int64_t to) {
+    if (from < to) unread.push_back({partition, from, to});
+  }
   bool operator==(const Cursors&) const = default;
-  void transfer(Archive& archive) { archive(topics, broadcasts, inbox_id, inbox_next, inbox_lost); }
+  void transfer(Archive& archive) { archive(topics, broadcasts, inbox_id, inbox_next, inbox_lost, unread); }
 };
 
 /// The part of a shard's state that is journaled whole with each commit.
 struct Progress {
   static constexpr std::int64_t kNothingPosted = std::numeric_limits<std::int64_t>::max();
+  static constexpr std::int64_t kPostsGone = -1;
 
   Counts counts;
   Cursors cursors;
@@ -72,11 +90,14 @@ struct Progress {
   std::int64_t first_posted = kNothingPosted;
   /// Why the latest commands that could not be carried out were refused, by inbox offset.
   std::map<std::int64_t, std::string> refusals;
-  std::int64_t wanted_snapshot = 0;  ///< The id of one that a user asked for and has yet to get, or 0.
+  std::int64_t wanted_snapshot = 0;       ///< The id of one that a user asked for and has yet to get, or 0.
+  std::uint64_t events_before_split = 0;  ///< Those may now belong to other shards.
+  Relearning relearning;
 
   void transfer(Archive& archive) {
     archive.section("progress", 2);
-    archive(counts, cursors, commands_done, lag, first_posted, refusals, wanted_snapshot);
+    archive(counts, cursors, commands_done, lag, first_posted, refusals, wanted_snapshot, events_before_split,
+            relearning);
   }
 };
 

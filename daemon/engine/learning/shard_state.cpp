@@ -42,6 +42,7 @@ void ShardState::leave_inbox() {
   progress.commands_done = 0;
   progress.first_posted = Progress::kNothingPosted;
   progress.refusals.clear();
+  progress.relearning = {};
   erasures.leave_inbox();
 }
 
@@ -50,9 +51,13 @@ void ShardState::narrow(int shard, int shards) {
   if (shard != lineage.shard) {
     // The shard that keeps the old number keeps the old totals, so that sums over shards stay true.
     progress.counts = {};
+    const bool had_posts = progress.first_posted != Progress::kNothingPosted;
     leave_inbox();
+    if (had_posts) progress.first_posted = Progress::kPostsGone;
     model->reset_report();
   }
+  progress.events_before_split =
+      progress.counts.learned + total(progress.counts.rejected) + total(progress.counts.skipped);
   lineage.shard = shard;
   lineage.shards = shards;
   for (auto& topic : progress.cursors.topics) {

@@ -16,7 +16,7 @@ class StateChanges : public journal::Changes {
     state_.model->learn(event, predictions_);
     if (id_hash != 0) state_.event_ids.add(id_hash, state_.spec->event_id_window);
   }
-  void advance() override { state_.model->advance(now_ms_, predictions_); }
+  void advance(std::int64_t through_ms) override { state_.model->advance(through_ms, predictions_); }
   void erase(const Erasure& erasure) override;
   /// These two throw BadRequest, having changed nothing.
   void command(std::string_view json) override;

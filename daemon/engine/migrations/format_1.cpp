@@ -54,8 +54,11 @@ void read_engine_state(Archive& archive, std::string_view settings, ShardState& 
   state.limit_memory(memory_limit_in_settings_1(settings));
 }
 
-bool read_entry(journal::Entry entry, journal::FieldReader& fields, journal::Changes& changes) {
-  if (entry == journal::Entry::erase) {
+bool read_entry(journal::Entry entry, journal::FieldReader& fields, std::int64_t time_ms,
+                journal::Changes& changes) {
+  if (entry == journal::Entry::advance) {
+    changes.advance(time_ms);
+  } else if (entry == journal::Entry::erase) {
     const std::uint64_t key_hash = hash_bytes(fields.take_bytes(fields.take<std::uint16_t>()));
     const auto [through_ms, inbox_offset] = fields.take<StoredErasure>();
     changes.erase({.key_hash = key_hash, .time_ms = through_ms, .inbox_end = inbox_offset});

@@ -14,7 +14,8 @@ constexpr Version kVersion{1, 1};
 void read_engine_state(Archive& archive, std::string_view settings, ShardState& state);
 
 /// Takes the entry with this tag off `fields`, if it is one whose form has changed since.
-bool read_entry(journal::Entry entry, journal::FieldReader& fields, journal::Changes& changes);
+bool read_entry(journal::Entry entry, journal::FieldReader& fields, std::int64_t time_ms,
+                journal::Changes& changes);
 
 /// A member of the group that runs that release.
 std::optional<Instance> read_member(const stream::Member& member);

@@ -56,13 +56,14 @@ void Owner::begin(std::vector<ShardState> states) {
 
 void Owner::attach() {
   inputs_.reset();
+  relearner_.reset();
   transaction_.emplace(storage_.log, *writer_, shard_, state_, options_.clock, observer_);
   fitted_round_ = 0;
   state_.mark_ready();
   report();
 }
 
-milliseconds Owner::step(const Group::Mandate& mandate) {
+milliseconds Owner::step(const Group::Mandate& mandate, std::uint64_t room_bytes) {
   const bool throttled = snapshotter_.throttled();
   if (throttled) std::this_thread::sleep_for(kThrottledPause);
   const std::int64_t now_ms = options_.clock();
@@ -71,16 +72,17 @@ milliseconds Owner::step(const Group::Mandate& mandate) {
     fit_memory_limit(mandate);
     digests_.renew();
   }
+  const bool relearned = relearn(now_ms, room_bytes);
   if (!inputs_) {
     // Before a split the inbox is drained, since it may hold events for the new shards.
     inputs_.emplace(storage_.log, options_, shard_, wakeup_,
                     Inputs::Plan{state_->spec, state_->lineage.shards, state_->progress.cursors,
                                  !options_.commands_only && !must_split()});
   }
-  const Batch batch = inputs_->next(guard_.knows_poison() ? 1
-                                    : throttled           ? kThrottledBatch
-                                                          : kLongestBatch,
-                                    now_ms);
+  const std::size_t limit = guard_.knows_poison() ? 1 : throttled ? kThrottledBatch : kLongestBatch;
+  Batch batch;
+  batch.outlook = Batch::Outlook::pause;
+  if (!relearner_ || !relearner_->closes_in(now_ms)) batch = inputs_->next(limit, now_ms);
   take(batch);
   const bool drained = batch.outlook == Batch::Outlook::drained;
   const bool worked = !batch.arrivals.empty() || batch.placed || (drained && idle(now_ms));
@@ -89,7 +91,7 @@ milliseconds Owner::step(const Group::Mandate& mandate) {
   proven_ |= drained && !worked;
   snapshotter_.tend(*transaction_, now_ms);
   report();
-  return worked ? milliseconds(0) : drained ? kAwaitNews : kAwaitRecords;
+  return worked || relearned ? milliseconds(0) : drained && !relearner_ ? kAwaitNews : kAwaitRecords;
 }
 
 void Owner::take(const Batch& batch) {
@@ -123,7 +125,7 @@ void Owner::learn(std::span<const Arrival> arrivals) {
 }
 
 bool Owner::idle(std::int64_t now_ms) {
-  if (must_split()) {
+  if (must_split() && state_->progress.relearning.pending == 0) {
     snapshotter_.settle(*transaction_);
     commit();
     if (state_->progress.counts.learned > 0)
@@ -131,10 +133,9 @@ bool Owner::idle(std::int64_t now_ms) {
     begin(split(state_.freeze().value(), shard_.count));
     return true;
   }
-  // The batch's time is the model's clock, and an open batch may be older than now.
-  const std::int64_t batch_ms = transaction_->open() ? transaction_->learner().time_ms() : now_ms;
-  if (!state_->model->due(batch_ms) || !inputs_->silent(now_ms)) return false;
-  transaction_->learner(now_ms).advance();
+  const std::int64_t through_ms = inputs_->complete_ms(now_ms);
+  if (!state_->model->due(through_ms) || !inputs_->silent(now_ms)) return false;
+  transaction_->learner(now_ms).advance(through_ms);
   transaction_->send_early();
   digests_.renew();
   return true;

@@ -2,6 +2,7 @@
 
 #include "daemon/engine/input/inputs.hpp"
 #include "daemon/engine/journal/commands.hpp"
+#include "daemon/engine/relearning/relearner.hpp"
 #include "daemon/engine/roles/digests.hpp"
 #include "daemon/engine/roles/group.hpp"
 #include "daemon/engine/roles/status.hpp"
@@ -25,8 +26,9 @@ class Owner {
   Owner(const Storage& storage, GuardedState& state, StatusBoard& status, stream::Wakeup& wakeup,
         Observer* observer, Takeover takeover);
 
-  /// Does a few milliseconds of work. Returns how long to wait, at most, before the next.
-  std::chrono::milliseconds step(const Group::Mandate& mandate);
+  /// Does a few milliseconds of work. Returns how long to wait, at most, before the next. `room_bytes` is the
+  /// memory that the shard may take.
+  std::chrono::milliseconds step(const Group::Mandate& mandate, std::uint64_t room_bytes);
   void commit();
   /// Spares a later follower or restart from reading the journal since the last snapshot.
   void hand_over();
@@ -52,10 +54,19 @@ class Owner {
   void execute(const Arrival& record, const commands::Reconfigure& command);
   void execute(const Arrival& record, const commands::SaveSnapshot& command);
   void execute(const Arrival& record, const commands::Restore& command);
-  void execute(const Arrival& record, const commands::Rebuild& command);
   void execute(const Arrival& record, const commands::Resume& command);
   void guard_against_poison(const Arrival& record);
   [[nodiscard]] std::int64_t inbox_low() const;
+
+  /// In owner_relearning.cpp.
+  void execute(const Arrival& record, const commands::Rebuild& command);
+  void execute(const Arrival& record, const commands::Backfill& command);
+  void rebuild_in_place(const SpecPointer& spec, ReadFrom from);
+  void ask_to_relearn(const std::function<void(Relearning&)>& change);
+  /// Returns whether there was work.
+  bool relearn(std::int64_t now_ms, std::uint64_t room_bytes);
+  void start_relearning();
+  void give_up_stale_uploads(std::int64_t now_ms);
 
   const Storage& storage_;
   const Options& options_;
@@ -72,6 +83,7 @@ class Owner {
   Digests digests_;
   std::optional<Transaction> transaction_;
   std::optional<Inputs> inputs_;  // Dropped when the state's cursors or settings change under it.
+  std::optional<Relearner> relearner_;
 
   bool has_input_ = false;  // The open transaction has.
   bool proven_ = false;     // It has got past whatever made the last owner here fail.

@@ -80,6 +80,7 @@ void Owner::execute(const Arrival&, const commands::Reconfigure& command) {
   if (wanted->block == state_->spec->block) return;
   transaction_->learner().reconfigure(store_settings(*wanted));
   inputs_.reset();
+  relearner_.reset();
   fitted_round_ = 0;
   spdlog::info("{}: going on with changed settings", shard_.label);
 }
@@ -101,11 +102,6 @@ void Owner::execute(const Arrival&, const commands::Restore& command) {
   if (snapshot == nullptr) throw BadRequest("there is no such snapshot");
   spdlog::warn("{}: rolling back to the snapshot {}", shard_.label, snapshot->id);
   begin({rolled_back(storage_, state_.freeze().value(), *snapshot, command.relearn, inbox_low())});
-}
-
-void Owner::execute(const Arrival&, const commands::Rebuild& command) {
-  begin({rebuilt(storage_, state_.freeze().value(), command, inbox_low())});
-  spdlog::warn("{}: rebuilding from nothing", shard_.label);
 }
 
 void Owner::execute(const Arrival&, const commands::Resume& command) {

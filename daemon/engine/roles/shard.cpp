@@ -77,7 +77,7 @@ std::chrono::milliseconds Shard::play_role() {
       owner_->commit();
       return kIdleWait;
     }
-    const std::chrono::milliseconds pause = owner_->step(mandate);
+    const std::chrono::milliseconds pause = owner_->step(mandate, memory_.available_bytes());
     memory_.grow(state_->model->memory_bytes());
     return pause;
   }

@@ -8,7 +8,6 @@
 #include "daemon/engine/journal/transaction.hpp"
 #include "daemon/engine/random_token.hpp"
 #include "daemon/engine/snapshots/snapshot_format.hpp"
-#include "daemon/engine/spec/stored_settings.hpp"
 
 namespace freshet::engine {
 namespace {
@@ -39,7 +38,48 @@ ShardState imported(const Storage& storage, const SpecPointer& spec, Lineage lin
   }
 }
 
-/// Descriptions are users' own words, not learning: an item that was hidden must not come back.
+/// While the input is being read again, a snapshot may be ahead of the present.
+void pass_what_was_read(const Cursors& read, Cursors& cursors) {
+  for (const auto& [topic, theirs] : read.topics) {
+    TopicCursors& ours = cursors.topics.try_emplace(topic, theirs).first->second;
+    if (ours.id != theirs.id) continue;
+    for (const auto& [number, next] : theirs.next) ours.next[number] = std::max(ours.next[number], next);
+  }
+}
+
+/// All between the snapshot's cursors and the present ones is dropped.
+void note_dropped(const ShardId& shard, const Cursors& then, Cursors& cursors) {
+  for (const auto& [topic, read] : cursors.topics) {
+    const auto before = then.topics.find(topic);
+    for (const auto& [number, next] : read.next) {
+      const bool begun =
+          before != then.topics.end() && before->second.id == read.id && before->second.next.contains(number);
+      cursors.note_unread(partition_identity(read.id, {topic, number}),
+                          begun ? before->second.next.at(number) : 0, next);
+    }
+  }
+  cursors.note_unread(partition_identity(cursors.inbox_id, shard.inbox()),
+                      then.inbox_id == cursors.inbox_id ? then.inbox_next : 0, cursors.inbox_next);
+}
+
+/// Histories that were taught after the snapshot go with all else that was learned since.
+void drop_later_backfills(const Relearning& then, Relearning& work) {
+  if (work.pending != 0) work.end("the model was rolled back meanwhile");
+  std::erase_if(work.uploads, [&](const Upload& upload) {
+    const auto before = std::ranges::find(then.uploads, upload.id, &Upload::id);
+    return upload.stage == Upload::Stage::taught &&
+           (before == then.uploads.end() || before->stage != upload.stage);
+  });
+}
+
+ShardState downloaded(const Storage& storage, const Manifest& snapshot) try {
+  return storage.snapshots.download(snapshot);
+} catch (const DamagedState& damage) {
+  throw BadRequest(fmt::format("that snapshot cannot be read: {}", damage.what()));
+}
+
+}  // namespace
+
 void keep_descriptions(const ShardState& present, ShardState& state) {
   if (state.spec->kind == present.spec->kind) state.model->take_descriptions(*present.model);
 }
@@ -53,23 +93,6 @@ void keep_erasures(const ShardState& present, ShardState& past) {
   });
   past.erasures = present.erasures;
 }
-
-/// While the input is being read again, a snapshot may be ahead of the present.
-void pass_what_was_read(const Cursors& read, Cursors& cursors) {
-  for (const auto& [topic, theirs] : read.topics) {
-    TopicCursors& ours = cursors.topics.try_emplace(topic, theirs).first->second;
-    if (ours.id != theirs.id) continue;
-    for (const auto& [number, next] : theirs.next) ours.next[number] = std::max(ours.next[number], next);
-  }
-}
-
-ShardState downloaded(const Storage& storage, const Manifest& snapshot) try {
-  return storage.snapshots.download(snapshot);
-} catch (const DamagedState& damage) {
-  throw BadRequest(fmt::format("that snapshot cannot be read: {}", damage.what()));
-}
-
-}  // namespace
 
 void check_import(const Storage& storage) {
   if (storage.options.has_topics && !storage.options.read_from && storage.file.exists()) {
@@ -100,6 +123,9 @@ ShardState rolled_back(const Storage& storage, const ShardState& present, const 
   const Progress then = std::exchange(past.progress, present.progress);
   past.progress.counts = then.counts;
   past.progress.first_posted = std::min(then.first_posted, present.progress.first_posted);
+  past.progress.events_before_split = then.events_before_split;
+  past.progress.cursors.unread = then.cursors.unread;
+  drop_later_backfills(then.relearning, past.progress.relearning);
   if (relearn) {
     if (!then.cursors.inbox_id.empty() && then.cursors.inbox_id != present.progress.cursors.inbox_id)
       throw BadRequest(kPostsAreGone);
@@ -108,37 +134,42 @@ ShardState rolled_back(const Storage& storage, const ShardState& present, const 
   } else {
     past.event_ids = present.event_ids;
     pass_what_was_read(then.cursors, past.progress.cursors);
+    note_dropped(storage.shard, then.cursors, past.progress.cursors);
   }
   past.lineage = present.lineage;
   past.reconfigure(present.spec);
   past.limit_memory(present.memory_limit());
   keep_erasures(present, past);
   keep_descriptions(present, past);
+  if (!relearn) past.model->resume_after(*present.model);
   return past;
 }
 
-ShardState rebuilt(const Storage& storage, const ShardState& present, const commands::Rebuild& command,
-                   std::int64_t inbox_low) {
-  if (command.from == ReadFrom::start && present.progress.first_posted < inbox_low && !command.force) {
-    throw BadRequest(
-        "some events that were posted are no longer in the log, and would be "
-        "lost. To rebuild without them, give --force (over HTTP, force=true), and then send them again");
-  }
-  ShardState fresh(load_settings(storage.shard.model, command.settings), present.lineage,
-                   present.memory_limit());
+ShardState emptied(const ShardState& present, const SpecPointer& spec) {
+  ShardState fresh(spec, present.lineage, present.memory_limit());
   fresh.erasures = present.erasures;
   keep_descriptions(present, fresh);
   fresh.progress = present.progress;
   fresh.progress.counts = {};
+  fresh.progress.events_before_split = 0;
   fresh.progress.first_posted = Progress::kNothingPosted;
+  fresh.progress.relearning = {};
+  return fresh;
+}
+
+ShardState rebuilt(const Storage& storage, const ShardState& present, const SpecPointer& spec, ReadFrom from,
+                   std::int64_t inbox_low) {
+  ShardState fresh = emptied(present, spec);
   Cursors& cursors = fresh.progress.cursors;
   cursors.topics.clear();
+  cursors.unread.clear();
   cursors.inbox_lost = 0;
-  if (command.from == ReadFrom::start) cursors.inbox_next = inbox_low;
+  if (from == ReadFrom::start) cursors.inbox_next = inbox_low;
+  cursors.note_unread(partition_identity(cursors.inbox_id, storage.shard.inbox()), 0, cursors.inbox_next);
   try {
     const CursorPlacement placement(storage.log, storage.options, storage.shard, *fresh.spec,
                                     present.lineage.shards);
-    placement.place_topics(placement.look_up(), command.from, cursors);
+    placement.place_topics(placement.look_up(), from, cursors);
   } catch (const Halt& halt) {
     throw BadRequest(halt.what());
   }
@@ -150,6 +181,13 @@ std::vector<ShardState> split(const ShardState& present, int shards) {
   for (int shard = present.lineage.shard; shard < shards; shard += present.lineage.shards)
     states.emplace_back(present).narrow(shard, shards);
   return states;
+}
+
+bool is_half_split(stream::Log& log, const Topics& topics, int shards) {
+  int begun = 0;
+  for (int shard = 0; shard < shards; ++shard)
+    begun += log.extent({topics.manifests, shard}).high > 0 ? 1 : 0;
+  return begun < shards && shards > 1;
 }
 
 void begin_generation(const Storage& storage, stream::Writer& writer, std::span<ShardState> states,

@@ -11,7 +11,7 @@ struct LastSettings final : journal::Changes {
   void settings(std::string_view given) override { stored = given; }
 
   void learn(const Event&, std::uint64_t) override {}
-  void advance() override {}
+  void advance(std::int64_t) override {}
   void erase(const Erasure&) override {}
   void command(std::string_view) override {}
   void limit_memory(std::uint64_t) override {}

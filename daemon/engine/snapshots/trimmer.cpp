@@ -5,7 +5,7 @@
 namespace freshet::engine {
 
 std::int64_t inbox_floor(const Manifests& manifests, const Progress& progress) {
-  std::int64_t floor = progress.cursors.inbox_next;
+  std::int64_t floor = std::min(progress.cursors.inbox_next, progress.relearning.needs_inbox_from());
   for (const Manifest& manifest : manifests) {
     if (manifest.saved == 0) floor = std::min(floor, manifest.inbox_offset);
   }

@@ -129,5 +129,34 @@ TEST_CASE_FIXTURE(
   CHECK(state->progress.cursors.topics.at("ratings").next.at(0) == 2);
 }
 
+TEST_CASE(
+    "in a backlog, a record that is stamped a day ahead holds nothing up, and gets the verdict that it would "
+    "have live") {
+  for (int stray = 100; stray < 120; ++stray) {
+    World world(
+        1, engine::read_model_spec(
+               "hits", {{"kind", "traffic"}, {"topics", "ratings"}, {"step", "1h"}, {"aggregate", "count"}}));
+    const bool stamped_as_written = stray % 2 == 0;
+    const std::int64_t start_ms = world.cluster.now_ms;
+    world.cluster.now_ms += 3 * 86'400'000;
+    for (int number = 0; number < 480; ++number) {
+      const std::int64_t ts_ms = start_ms + number * 360'000;
+      if (stamped_as_written) world.cluster.now_ms = ts_ms;
+      const auto add = [&](std::int64_t at_ms) {
+        world.cluster.add({"ratings", number % 4}, "", Json{{"series", "web"}, {"ts", at_ms}}.dump());
+      };
+      add(ts_ms);
+      if (number == stray) add(ts_ms + 86'400'000);
+    }
+    world.machines.front().start(world.spec);
+    world.run(2000);
+    const engine::Counts& counts = world.machines.front().state().progress.counts;
+    CHECK(counts.learned == (stamped_as_written ? 480 : 481));
+    CHECK(engine::total(counts.rejected) == (stamped_as_written ? 1 : 0));
+    for (const Json& record : world.published(world.topics.predictions))
+      CHECK((record["value"] >= 10 && !record.contains("correction")));
+  }
+}
+
 }  // namespace
 }  // namespace freshet::testing

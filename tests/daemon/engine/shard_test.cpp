@@ -196,13 +196,14 @@ TEST_CASE_FIXTURE(RunningWorld, "more shards keep what was learned, each its own
   CHECK(published(topics.rejected).at(0)["cause"] == "misplaced");
 }
 
-TEST_CASE_FIXTURE(RunningWorld, "a rollback during a rebuild learns nothing twice") {
+TEST_CASE_FIXTURE(RunningWorld, "a rollback during a rebuild calls it off") {
   rate_many(200);
   const std::int64_t id = save_snapshot();
   command(rebuild());
   command(commands::Restore{id});
   run();
-  CHECK(machine.state().lineage.generation == 3);
+  CHECK(machine.state().lineage.generation == 2);
+  CHECK(machine.state().progress.relearning.refusal == "the model was rolled back meanwhile");
   CHECK(learned() == 200);
 }
 

@@ -4,6 +4,7 @@
 
 #include <fstream>
 
+#include "daemon/engine/snapshots/generations.hpp"
 #include "online_models/core/settings_reader.hpp"
 #include "tests/daemon/engine/unbroken_run.hpp"
 
@@ -115,7 +116,8 @@ class Simulation {
       machine.step();
     } catch (const SettingsError&) {
       // Its settings are from before or after a rebuild, so it is started again with the others.
-      const bool first = machine.process->models.front().spec->method == workload_.block["method"];
+      const bool first =
+          machine.process->models.front().spec->method == workload_.block["method"].get<std::string>();
       method_ = first ? workload_.other_method : workload_.block["method"].get<std::string>();
       return machine.kill();
     }
@@ -169,16 +171,21 @@ class Simulation {
 
   std::string any_key() { return fmt::format("k{}", random_.below(world_.spec->has_users() ? 20 : 5)); }
 
+  Json event_json(const std::string& key, std::int64_t ts_ms) {
+    const EventShape& fields = world_.spec->kind->fields;
+    Json event{{fields.key.name, key}, {"ts", ts_ms}};
+    if (!fields.item.name.empty()) event[fields.item.name] = fmt::format("m{}", random_.below(10));
+    if (!fields.value.name.empty()) event[fields.value.name] = 1 + random_.below(5);
+    return event;
+  }
+
   void send_event() {
     MemoryCluster& cluster = world_.cluster;
     const EventName name(any_key(), cluster.now_ms - random_.below(100));
     const std::string& key = name.first;
     if (chance(0.05)) return broken_.push_back(world_.produce(key, "{broken"));
     if (sent_.contains(name)) return;
-    const EventShape& fields = world_.spec->kind->fields;
-    Json event{{fields.key.name, key}, {"ts", name.second}};
-    if (!fields.item.name.empty()) event[fields.item.name] = fmt::format("m{}", random_.below(10));
-    if (!fields.value.name.empty()) event[fields.value.name] = 1 + random_.below(5);
+    const Json event = event_json(key, name.second);
     const bool posted = chance(0.2);
     const stream::Partition partition{posted ? world_.topics.inbox : "ratings",
                                       stream::partition_of(key, posted ? shards_ : World::kInputPartitions)};
@@ -188,7 +195,7 @@ class Simulation {
 
   void give_command() {
     const std::int64_t now_ms = world_.cluster.now_ms;
-    switch (random_.below(8)) {
+    switch (random_.below(9)) {
       case 0:
         return world_.command(commands::SaveSnapshot{now_ms});
       case 1:
@@ -207,6 +214,8 @@ class Simulation {
         return world_.command(commands::Describe{
             Json{{"op", "put"}, {"collection", "items"}, {"id", "m1"}, {"body", {{"hidden", chance(0.5)}}}}
                 .dump()});
+      case 6:
+        return world_.backfill(random_.next(), {event_json(any_key(), now_ms - 3'600'000)});
       default:
         if (!world_.spec->has_users()) return;
         const std::string user = any_key();
@@ -224,7 +233,8 @@ class Simulation {
 
   /// Every instance is stopped for it.
   void split() {
-    if (shards_ == World::kInputPartitions ||
+    MemoryLog log(world_.cluster);
+    if (shards_ == World::kInputPartitions || engine::is_half_split(log, world_.topics, shards_) ||
         std::ranges::any_of(world_.machines, [](const Machine& machine) { return machine.log.frozen; }))
       return;
     for (Machine& machine : world_.machines) machine.kill();
@@ -298,7 +308,7 @@ std::uint64_t number_in_variable(const char* name, std::uint64_t fallback) {
 
 TEST_CASE("through any faults and commands, every shard holds and publishes what an unbroken run does") {
   constexpr std::uint64_t kUsualSeeds = 200;
-  constexpr std::size_t kThingsToExercise = 12;
+  constexpr std::size_t kThingsToExercise = 14;
   const std::uint64_t first = number_in_variable("FIRST_SEED", 1);
   const std::uint64_t seeds = number_in_variable("SEEDS", kUsualSeeds);
   std::map<std::string, int> exercised;

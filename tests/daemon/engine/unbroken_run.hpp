@@ -20,7 +20,7 @@ using SentEvents = std::map<EventName, Sent>;
 using RecordsByKey = std::map<std::string, std::vector<std::string>>;
 
 /// What a shard would hold and would have published had nothing ever failed: a bare model that is given all
-/// that the journal has ever held, in its order. It never takes state from a snapshot, and works out for
+/// that the journal has ever held, in its order. It works out for
 /// itself what a rollback, rebuild or split must leave.
 class UnbrokenRun final : private engine::journal::Changes {
  public:
@@ -95,6 +95,12 @@ class UnbrokenRun final : private engine::journal::Changes {
       now_ = std::move(children_.at(shard_));
     } else if (told.lineage.shards != now_.shards) {
       split(told.lineage.shards);
+    } else if (told.progress.commands_done == progress_.commands_done) {
+      REQUIRE(progress_.relearning.pending != 0);
+      // With no memory for two models it has started over in place, and will learn all again.
+      if (told.progress.counts.learned == 0 && told.progress.cursors != progress_.cursors)
+        rebuild({engine::store_settings(*told.spec)});
+      relearn(told);
     } else {
       const auto command =
           commands::decode(records(world_.topics.inbox, shard_).at(told.progress.commands_done - 1).value);
@@ -102,6 +108,7 @@ class UnbrokenRun final : private engine::journal::Changes {
           ? rebuild(std::get<commands::Rebuild>(command))
           : restore(std::get<commands::Restore>(command), manifest);
     }
+    progress_ = told.progress;
   }
 
   void split(int count) {
@@ -139,6 +146,22 @@ class UnbrokenRun final : private engine::journal::Changes {
     }
   }
 
+  /// The order in which the input was merged again is in no journal, so this one state is taken on trust. But
+  /// it must have met all that was learned from topics, and nothing may be learned or published a second time
+  /// after it.
+  void relearn(const engine::ShardState& told) {
+    ++exercised[progress_.relearning.is_rebuild() ? "rebuilds beside the live model" : "backfills"];
+    const engine::Counts& counts = told.progress.counts;
+    const auto is_from_topic = [this](const EventName& event) { return !sent_.at(event).posted; };
+    REQUIRE(std::cmp_greater_equal(
+        counts.learned + engine::total(counts.skipped) + engine::total(counts.rejected),
+        std::ranges::count_if(now_.learned, is_from_topic)));
+    if (!progress_.relearning.is_rebuild()) REQUIRE((told.progress.cursors == progress_.cursors));
+    now_.spec = told.spec;
+    now_.model = told.model->clone();
+    set_limit(told.memory_limit());
+  }
+
   void restore(const commands::Restore& command, const engine::Manifest& restart) {
     ++exercised[command.relearn ? "rollbacks that learn again" : "rollbacks"];
     engine::Manifests before = *std::ranges::find(
@@ -156,6 +179,7 @@ class UnbrokenRun final : private engine::journal::Changes {
     now_.erasures = present.erasures;
     now_.covers = present.covers;
     if (command.relearn) return;
+    now_.model->resume_after(*present.model);
     now_.dropped.insert(present.dropped.begin(), present.dropped.end());
     now_.dropped.insert(present.learned.begin(), present.learned.end());
   }
@@ -189,9 +213,9 @@ class UnbrokenRun final : private engine::journal::Changes {
     now_.model->learn(event, outbox_);
   }
 
-  void advance() override {
+  void advance(std::int64_t through_ms) override {
     ++exercised["steps of the clock"];
-    now_.model->advance(now_ms_, outbox_);
+    now_.model->advance(through_ms, outbox_);
   }
 
   void erase(const engine::Erasure& erasure) override {
@@ -227,13 +251,14 @@ class UnbrokenRun final : private engine::journal::Changes {
   }
 
   void leave_inbox() override { FAIL("no inbox was lost"); }
-  void progress(engine::Progress) override {}
+  void progress(engine::Progress progress) override { progress_ = std::move(progress); }
 
   const World& world_;
   const SentEvents& sent_;
   int shard_ = 0;
   std::int64_t now_ms_ = 0;
   State now_;
+  engine::Progress progress_;
   std::map<std::uint64_t, State> past_;  // By sequence, where snapshots were taken.
   std::map<int, State> children_;
   std::vector<engine::Manifests> lists_;

@@ -129,6 +129,16 @@ struct World {
       cluster.add({topics.inbox, shard}, "", commands::encode(command));
   }
 
+  /// As `freshet backfill` does.
+  void backfill(std::uint64_t upload, const std::vector<Json>& events, std::uint64_t digest = 0) {
+    for (const Json& event : events) {
+      const std::string key = event.at(spec->kind->fields.key.name);
+      cluster.add({topics.inbox, stream::partition_of(key, spec->shards)}, "",
+                  engine::inbox::history_head(upload) + event.dump());
+    }
+    command(commands::Backfill{upload, digest == 0 ? upload : digest});
+  }
+
   /// As DELETE /v1/users/{id} does.
   void erase(const std::string& user) {
     MemoryLog log(cluster);
