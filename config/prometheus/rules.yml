@@ -68,6 +68,16 @@ groups:
           summary: "{{ $labels.model }} was busy, but has learned nothing for half an hour"
           action: Check the producers of its topics, and whether its 'where' setting still matches their events.
 
+      - alert: FreshetEvicting
+        expr: >
+          sum by (job, model) (increase(freshet_evictions_total[30m])) > 0
+          or sum by (job, model) (increase(freshet_cramped_values_total[30m])) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.model }} is at its memory limit, and drops or stints users, items or series"
+          action: If they are not one-offs, raise the model's 'max_memory'. If they are, filter them out with 'where'.
+
       - alert: FreshetSnapshotStale
         expr: >
           max by (job, model) (freshet_snapshot_age_seconds) > 3 * 3600
