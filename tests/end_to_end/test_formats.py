@@ -23,6 +23,8 @@ BLOCKS = {
     "traffic": [
         {"method": "auto"},
         {"method": "autoregression"},
+        {"method": "linear_decay"},
+        {"method": "exponential_decay"},
         {"method": "window", "step": "1s", "aggregate": "mean", "silent_slots": 0},
     ],
     "plays": [{"method": "reranked"}, {"method": "embedding"}],

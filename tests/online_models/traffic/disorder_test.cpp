@@ -154,6 +154,54 @@ TEST_CASE(
   }
 }
 
+TEST_CASE("through any times, values and memory, histories stay in order and a loaded model goes on alike") {
+  const std::vector<Json> all_settings{
+      Json::object(),
+      {{"counter", true}},
+      {{"step", "1m"}, {"history", 16}},
+      {{"method", "autoregression"}, {"lags", {1, 2}}},
+      by_minute("count"),
+      by_minute("p90"),
+      {{"step", "1m"}, {"aggregate", "sum"}, {"counter", true}, {"history", 16}}};
+  const std::uint64_t seeds = std::getenv("SEEDS") ? std::stoull(std::getenv("SEEDS")) : 70;
+  for (std::uint64_t seed = 1; seed <= seeds; ++seed) {
+    CAPTURE(seed);
+    Random random(seed);
+    const Json& settings = all_settings[seed % all_settings.size()];
+    Feed feed(settings);
+    Feed loaded(settings);
+    const std::size_t limit = seed % 3 == 0 ? 20'000 + random.below(300'000) : 100'000'000;
+    for (Feed* each : {&feed, &loaded}) each->model().limit_memory(limit);
+    const std::uint32_t odd = 3 + random.below(30);
+    std::int64_t minute = 0;
+    for (int number = 0; number < 1500; ++number) {
+      minute += random.below(200) == 0 ? random.below(300) : random.below(2);
+      const std::int64_t off = random.below(odd) == 0 ? std::int64_t{random.below(150)} - 100 : 0;
+      const std::int64_t ts_ms = at_second(60 * (minute + off) + random.below(odd == 3 ? 60 : 1));
+      const std::int64_t now_ms = at_second(60 * minute + (seed % 2 == 0 ? 60 : 1'000'000));
+      const double value = random.below(100) == 0 ? -5.5 : static_cast<double>(minute + random.below(9));
+      const std::string series = fmt::format("s{}", random.below(3));
+      const bool idle = random.below(10) == 0;
+      std::array<std::vector<Json>, 2> records;
+      for (Feed* each : {&feed, &loaded}) {
+        each->offer(ts_ms, value, series, now_ms);
+        records[each == &feed ? 0 : 1] = idle ? each->advance(now_ms) : each->published();
+      }
+      REQUIRE((records[0] == records[1]));
+      if (number % 300 != 0) continue;
+      const std::string bytes = save_to_string(loaded.model());
+      loaded.replace(kind().make(settings));
+      load_from_string(loaded.model(), bytes);
+      loaded.model().limit_memory(limit);
+    }
+    const Json known = feed.ask("series");
+    for (const Json& series : known["series"]) {
+      const Json points = feed.ask("history", {{"series", series["series"]}})["points"];
+      for (std::size_t i = 1; i < points.size(); ++i) REQUIRE(points[i - 1]["ts"] <= points[i]["ts"]);
+    }
+  }
+}
+
 TEST_CASE("a sample that is stamped ahead locks no others out") {
   const auto value_at = [](int minute) { return 100 + minute % 7; };
   for (const int stray_after : {-1, 0, 3, 50, 600}) {

@@ -113,8 +113,8 @@ TEST_CASE("rare series publish no silence, though they learn it") {
   const std::vector<double> counts = values_of(feed.advance(at_second(200'000)));
   CHECK(std::reduce(counts.begin(), counts.end()) == 4000);
   CHECK(counts.size() < 4100);
-  for (const Json& forecast : feed.ask("forecast", {{"steps", 1}})["forecasts"])
-    CHECK(forecast["points"][0]["value"] == 0);
+  const Json page = feed.ask("forecast", {{"steps", 1}});
+  for (const Json& forecast : page["forecasts"]) CHECK(forecast["points"][0]["value"] == 0);
 }
 
 TEST_CASE("a rollback publishes no slot twice, and leaves the time that it dropped unknown") {
