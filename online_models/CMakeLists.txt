@@ -13,7 +13,7 @@ set_target_properties(online_models PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE G
 get_target_property(sources online_models SOURCES)
 foreach(source IN LISTS sources)
   cmake_path(RELATIVE_PATH source OUTPUT_VARIABLE path)
-  string(REGEX MATCH "ratings/kalman|traffic/(textbook|time|gathering|samples|traffic_model)|[a-z_]+" folder ${path})
+  string(REGEX MATCH "ratings/kalman|traffic/(automatic|incidents|normal|queries|textbook|time|gathering|samples|traffic_model)|[a-z_]+" folder ${path})
   if(CMAKE_UNITY_BUILD OR folder STREQUAL "ratings/kalman")
     string(MAKE_C_IDENTIFIER ${folder} group)
     set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})

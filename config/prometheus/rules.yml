@@ -105,12 +105,28 @@ groups:
           summary: "{{ $labels.model }} predicts worse than a simple baseline"
           action: Look for a change in the input or for evictions. To undo bad input, run 'freshet snapshot restore'.
 
-      - alert: FreshetTrafficAnomaly
-        # A difference, since a rollback lowers the count and increase() would read that as a burst.
+      # While a shard is out of sight, as in a restart, its incidents stand for up to an hour.
+      - record: series:freshet_incident_start:seconds
         expr: >
-          max by (job, model, shard) (freshet_anomalies_total)
-          > max by (job, model, shard) (freshet_anomalies_total offset 5m)
+          max by (job, model, shard, series, kind, direction) (freshet_traffic_incident_start_seconds)
+          or (
+            series:freshet_incident_start:seconds
+            unless on (job, model, shard) freshet_model_entities{entity="open_incidents"}
+            and on (job, model, shard) last_over_time(freshet_model_entities{entity="open_incidents"}[1h])
+          )
+
+      - alert: FreshetTrafficOutage
+        expr: min by (job, model, series) (series:freshet_incident_start:seconds{kind="outage"})
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.series }} in {{ $labels.model }} is down, since {{ $value | humanizeTimestamp }}"
+          action: Check the service that it measures. If it is gone for good, DELETE the series.
+
+      - alert: FreshetTrafficIncident
+        expr: >
+          min by (job, model, series, kind, direction) (series:freshet_incident_start:seconds{kind!="outage"})
+          unless on (job, model, series) series:freshet_incident_start:seconds{kind="outage"}
         labels: {severity: warning}
         annotations:
-          summary: "A series of {{ $labels.model }} is far outside its forecast"
-          action: Run 'freshet query MODEL series' to see which, and check the service that it measures.
+          summary: "{{ $labels.series }} in {{ $labels.model }} shows a {{ $labels.kind }}, since {{ $value | humanizeTimestamp }}"
+          action: Run 'freshet query MODEL incidents open=true' for its size. If the change is meant, DELETE incidents/SERIES accepts it.

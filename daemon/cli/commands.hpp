@@ -28,6 +28,7 @@ struct Arguments {
   std::vector<std::string> pairs;
   std::string body;
   std::string items;
+  std::string calendar;
   bool csv = false;
 
   std::string topic;
@@ -51,6 +52,7 @@ void run_serve(const Settings& settings, const Arguments& arguments);
 void run_demo(const Settings& settings, const Arguments& arguments);
 void run_check(const Settings& settings, const Arguments& arguments);
 void run_produce(const Settings& settings, const Arguments& arguments);
+void run_calendar(const Settings& settings, const Arguments& arguments);
 void run_items(const Settings& settings, const Arguments& arguments);
 void run_snapshot_list(const Settings& settings, const Arguments& arguments);
 void run_snapshot_save(const Settings& settings, const Arguments& arguments);

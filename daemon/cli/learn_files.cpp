@@ -4,6 +4,8 @@
 
 #include <nlohmann/json.hpp>
 
+#include "daemon/cli/descriptions.hpp"
+
 namespace freshet::cli {
 
 void RejectionLog::add(std::string_view place, std::string_view reason) {
@@ -14,8 +16,7 @@ void RejectionLog::add(std::string_view place, std::string_view reason) {
 }
 
 std::unique_ptr<engine::Backtest> learn_files(const engine::SpecPointer& spec, int shards,
-                                              const engine::ModelMemory& memory,
-                                              const std::vector<std::string>& files,
+                                              const engine::ModelMemory& memory, const Arguments& arguments,
                                               engine::Backtest::Listeners listeners) {
   listeners.rejection = [log = RejectionLog(),
                          also = std::move(listeners.rejection)](std::string_view json) mutable {
@@ -26,13 +27,14 @@ std::unique_ptr<engine::Backtest> learn_files(const engine::SpecPointer& spec, i
     log.add(place.replace(place.rfind("/0/"), 3, ", line "), record.value("reason", ""));
   };
   auto backtest = std::make_unique<engine::Backtest>(spec, shards, memory, std::move(listeners));
+  if (!arguments.calendar.empty()) read_calendar(arguments.calendar, *spec).apply(*backtest);
   ProgressLine progress("learning");
-  backtest->learn_files(files, [&](double share) { progress.update(share); });
+  backtest->learn_files(arguments.files, [&](double share) { progress.update(share); });
   const engine::Counts counts = backtest->stats().counts;
   if (counts.learned == 0 && !(counts.rejected.empty() && counts.skipped.empty())) {
     throw std::runtime_error(fmt::format(
         "no usable event: {} rejected and {} skipped; see 'freshet inspect {} {}'",
-        engine::total(counts.rejected), engine::total(counts.skipped), spec->name, files.front()));
+        engine::total(counts.rejected), engine::total(counts.skipped), spec->name, arguments.files.front()));
   }
   return backtest;
 }

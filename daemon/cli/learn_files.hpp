@@ -1,5 +1,6 @@
 #pragma once
 
+#include "daemon/cli/commands.hpp"
 #include "daemon/cli/console.hpp"
 #include "daemon/engine/learning/backtest.hpp"
 
@@ -16,11 +17,10 @@ class RejectionLog {
   int count_ = 0;
 };
 
-/// Learns files, with a progress line and a word on rejected rows. Throws if there were rows, but none
-/// usable.
+/// Learns the files, after the calendar if one is given, with a progress line and a word on rejected rows.
+/// Throws if there were rows, but none usable.
 std::unique_ptr<engine::Backtest> learn_files(const engine::SpecPointer& spec, int shards,
-                                              const engine::ModelMemory& memory,
-                                              const std::vector<std::string>& files,
+                                              const engine::ModelMemory& memory, const Arguments& arguments,
                                               engine::Backtest::Listeners listeners);
 
 }  // namespace freshet::cli

@@ -87,7 +87,11 @@ class CommandLine {
         ->type_name("URL");
   }
 
-  void add_items_file(CLI::App* command) {
+  void add_description_files(CLI::App* command) {
+    command
+        ->add_option("--calendar", arguments_.calendar,
+                     "Named days: iCalendar, or a table with date and name")
+        ->type_name("FILE");
     command->add_option("--items", arguments_.items, "Titles and tags, such as MovieLens's movies.csv")
         ->type_name("FILE");
   }
@@ -140,6 +144,15 @@ class CommandLine {
     items->add_option("FILE", arguments_.items, "Columns for the item, and its title, tags or hidden")
         ->required();
     add_url(items);
+
+    CLI::App* calendar = add_command(&app_, "calendar", "Send a file of named days to a daemon",
+                                     "calendar traffic holidays.ics", run_calendar);
+    add_model(calendar);
+    calendar
+        ->add_option("FILE", arguments_.calendar,
+                     "iCalendar, or columns for date and name, and perhaps end and series")
+        ->required();
+    add_url(calendar);
   }
 
   void add_state_commands() {
@@ -198,7 +211,7 @@ class CommandLine {
         ->type_name("FILE.html");
     replay->add_flag("--json", arguments_.json, "Print the report as JSON");
     add_data_dir(replay, "Keep what was learned, so that 'serve' starts warm");
-    add_items_file(replay);
+    add_description_files(replay);
     replay
         ->add_option("--sweeps", arguments_.sweeps,
                      "Then refit by this many sweeps of alternating least squares")
@@ -214,7 +227,7 @@ class CommandLine {
         ->type_name("FILE")
         ->allow_extra_args(false)
         ->excludes(add_url(query));
-    add_items_file(query);
+    add_description_files(query);
     query->add_flag("--csv", arguments_.csv, "Print the answer's list as CSV");
 
     CLI::App* inspect = add_command(&app_, "inspect", "Say how a file, or the model's topic, would be read",

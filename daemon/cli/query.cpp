@@ -4,7 +4,7 @@
 
 #include "daemon/cli/commands.hpp"
 #include "daemon/cli/csv.hpp"
-#include "daemon/cli/items.hpp"
+#include "daemon/cli/descriptions.hpp"
 #include "daemon/cli/learn_files.hpp"
 #include "daemon/cli/remote.hpp"
 #include "daemon/http/arguments.hpp"
@@ -19,6 +19,8 @@ using Ask = std::function<Json(const Request::Parameters&)>;
 Ask ask_daemon(const Settings& settings, const Arguments& arguments, const std::string& body) {
   if (!arguments.items.empty())
     throw UsageError("--items goes with --from; for a daemon, use 'freshet items'");
+  if (!arguments.calendar.empty())
+    throw UsageError("--calendar goes with --from; for a daemon, use 'freshet calendar'");
   return [&, send = remote_daemon(settings, arguments.url)](const Request::Parameters& parameters) {
     http::Message request{
         "GET",
@@ -45,9 +47,9 @@ Ask ask_files(const Settings& settings, const Arguments& arguments, const std::s
   }
   Json parsed = http::parse_body(body);
   const std::shared_ptr<engine::Backtest> backtest =
-      learn_files(spec, 1, settings.engine.memory, arguments.files, {});
+      learn_files(spec, 1, settings.engine.memory, arguments, {});
   backtest->finish();
-  if (!arguments.items.empty()) apply_items(arguments.items, *backtest);
+  if (!arguments.items.empty()) read_items(arguments.items, *spec).apply(*backtest);
   return [spec, query, backtest, parsed = std::move(parsed)](const Request::Parameters& parameters) {
     if (query == nullptr) return engine::describe(*spec, backtest->stats());
     auto result = answer(*query, *backtest->state().model, Request(parameters, parsed));

@@ -3,7 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "daemon/cli/commands.hpp"
-#include "daemon/cli/items.hpp"
+#include "daemon/cli/descriptions.hpp"
 #include "daemon/cli/learn_files.hpp"
 #include "daemon/engine/snapshots/data_folder.hpp"
 #include "daemon/engine/snapshots/snapshot_file.hpp"
@@ -56,12 +56,12 @@ void run_replay(const Settings& settings, const Arguments& arguments) {
       };
   const engine::Stopwatch stopwatch;
   // The daemon splits a kept state into shards itself.
-  const auto backtest = learn_files(spec, folder ? 1 : spec->shards, settings.engine.memory, arguments.files,
+  const auto backtest = learn_files(spec, folder ? 1 : spec->shards, settings.engine.memory, arguments,
                                     {open_lines(predictions, arguments.output, arguments), note_rejection});
   if (backtest->stats().counts.learned == 0)
     throw std::runtime_error("no usable event: the input has no rows");
   if (arguments.sweeps > 0) backtest->learner().refit(arguments.sweeps);
-  if (!arguments.items.empty()) apply_items(arguments.items, *backtest);
+  if (!arguments.items.empty()) read_items(arguments.items, *spec).apply(*backtest);
   if (folder) snapshot.save(backtest->state());
   backtest->finish();
   if (predictions) predictions->close();

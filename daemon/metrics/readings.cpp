@@ -84,8 +84,10 @@ void read_state(Readings& readings, const Labels& shard, const engine::ShardStat
                  score.lifetime.count);
   }
   for (const Gauge& gauge : report.gauges) {
-    readings.add(gauge.name, gauge.help, {shard.front(), {state.spec->kind->fields.key.name, gauge.key}},
-                 gauge.value);
+    Labels labels = gauge.names_shard ? shard : Labels{shard.front()};
+    labels.push_back({state.spec->kind->fields.key.name, gauge.key});
+    for (const auto& [name, value] : gauge.labels) labels.push_back({name, value});
+    readings.add(gauge.name, gauge.help, std::move(labels), gauge.value);
   }
 }
 

@@ -67,6 +67,7 @@ function seriesChart(history, forecast) {
   const datasets = [
     line('anomaly', red, history.filter(point => point.anomaly), 'value', {showLine: false, pointRadius: 4}),
     line('actual', '#1c2733', history, 'value'),
+    line('normal', '#8a94a0', history, 'expected', {borderWidth: 1, borderDash: [1, 2]}),
     line('forecast', blue, expected, 'value', {borderDash: [4, 3]}),
     line('', paleBlue, expected, 'lower', {borderWidth: 0}),
     line('interval', paleBlue, expected, 'upper', {borderWidth: 0, fill: '-1'}),

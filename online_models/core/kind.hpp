@@ -45,6 +45,15 @@ struct CommandSpec {
   void (*check)(const Command& command) = nullptr;  ///< Throws BadRequest.
 };
 
+/// How a file's rows and a topic's records become PUTs to a collection.
+struct DescriptionShape {
+  std::string collection;
+  std::string topics_setting;      ///< It names the topics, all of which every shard reads.
+  std::vector<FieldShape> fields;  ///< Each is the PUT's argument of its name.
+  /// For one that has no key.
+  std::string (*id_of)(const Json& body);
+};
+
 /// The size of a made-up stream, whose last event falls at about `end_ms`.
 struct Population {
   std::uint64_t seed = 1;
@@ -69,6 +78,7 @@ struct Kind {
   std::unique_ptr<Model> (*create)(SettingsReader& settings);
   std::vector<QuerySpec> queries;
   std::vector<CommandSpec> commands;
+  std::optional<DescriptionShape> descriptions{};
   /// Seeded events with structure to learn, for the demo, the benchmarks and the tests.
   EventGenerator (*make_up)(const Population& population);
 

@@ -51,7 +51,7 @@ class Model {
 
   /// Carries out a command that passed its CommandSpec's `check`. A refusal changes nothing.
   virtual std::optional<Refusal> apply(const Command& command) = 0;
-  /// Takes what users have described (items, patterns) from `other`, which is of the same kind.
+  /// Takes what users have described (items, patterns, named days) from `other`, which is of the same kind.
   virtual void take_descriptions(const Model& other) = 0;
   /// An event that was rolled back is left out here too, so its time is unknown and not silent.
   virtual void pass_over(const Event& /*event*/) {}
@@ -69,6 +69,8 @@ class Model {
   virtual bool refit(int /*sweeps*/) { return false; }
 
   [[nodiscard]] virtual Report report() const = 0;
+  /// What its operator should hear once, if anything. Cheap while there is nothing.
+  [[nodiscard]] virtual std::string notice() const { return ""; }
   /// Zeroes the report's scores and counters.
   virtual void reset_report() = 0;
 

@@ -40,6 +40,8 @@ struct Gauge {
   std::string help;
   std::string key;
   double value;
+  std::map<std::string, std::string> labels{};
+  bool names_shard = false;  ///< So that a rule can tell its end from its shard's absence.
 };
 
 /// How a model is doing. Every figure adds up over shards.

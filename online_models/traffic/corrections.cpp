@@ -79,6 +79,7 @@ std::vector<SlotValue> Forecasters::rewind(Index index, bool to_checkpoint) {
   series = to_checkpoint ? checkpoints_.read(seatings_.read(index).spare - 1) : Series{};
   series.oldest = 0;
   series.grid = grid;
+  if (const auto seat = seat_of(index)) seats_.detectors.clear(*seat);
   to_checkpoint ? seats_.copy(seatings_.read(index).spare - 1, seat_of(index).value()) : regrid(index, grid);
   return undone;
 }
@@ -130,15 +131,14 @@ Observation Forecasters::patch(Index index, const SlotValue& change) {
   const auto place = std::ranges::lower_bound(ring.first(ring.size() - 1), change.slot, {}, slot_of);
   if (slot_of(*place) == change.slot) {
     // It stays an anomaly unless it has come half of the way back.
-    const double edge = std::clamp(place->value, place->expected.lower, place->expected.upper);
-    if (place->anomaly != 0 && (change.value - edge) / (place->value - edge) < 0.5) {
+    if (place->anomaly != 0 && (change.value - place->normal) / (place->value - place->normal) < 0.5) {
       place->anomaly = 0;
       anomalies_ -= std::min<std::uint64_t>(anomalies_, 1);
     }
     place->value = change.value;
     return *place;
   }
-  const Observation seen{.ts_ms = change.ts_ms, .anomaly = 0, .value = change.value, .expected = {}};
+  const Observation seen = Observation::of(change.ts_ms, change.value);
   if (place == ring.begin() && ring.size() >= history_capacity(index)) return seen;
   histories_.insert(index, place - ring.begin(), seen);
   ++series.count;

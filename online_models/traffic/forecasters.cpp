@@ -1,13 +1,37 @@
 #include "online_models/traffic/forecasters.hpp"
 
+#include "online_models/core/hash.hpp"
+
 namespace freshet::traffic {
+namespace {
+
+/// The first values were believed with nothing to judge them by. One that dwarfs the steps between all the
+/// others around it is replaced by its neighbour.
+double without_spike(const History& values, std::size_t age, double level, Scale scale) {
+  constexpr std::size_t kNeighbours = 8;
+  constexpr double kWildRatio = 20;
+  if (values.size() <= kNeighbours || age == 0) return level;
+  const std::size_t first = std::min(age - std::min(age, kNeighbours / 2), values.size() - kNeighbours - 1);
+  double lowest = std::numeric_limits<double>::infinity();
+  double highest = -lowest;
+  for (std::size_t other = first; other <= first + kNeighbours; ++other) {
+    if (other == age) continue;
+    lowest = std::min(lowest, to_scale(values.ago(other).value, scale));
+    highest = std::max(highest, to_scale(values.ago(other).value, scale));
+  }
+  const double nearest = std::clamp(level, lowest, highest);
+  return highest > lowest && std::abs(level - nearest) > kWildRatio * (highest - lowest) ? nearest : level;
+}
+
+}  // namespace
 
 Forecasters::Forecasters(std::shared_ptr<const Settings> settings)
     : settings_(std::move(settings)), coverage_(settings_->interval), seats_(settings_->method) {}
 
-void Forecasters::add(Index index) {
+void Forecasters::add(Index index, std::string_view name) {
   series_.reach(index);
   seatings_.reach(index);
+  seatings_.write(index).name_hash = hash_bytes(name);
 }
 
 void Forecasters::remove(Index index) {
@@ -19,10 +43,9 @@ void Forecasters::remove(Index index) {
 }
 
 void Forecasters::take_seat(Index index) {
-  seatings_.write(index) = {.seat = seats_.take() + 1,
-                            .spare = 0,
-                            .corrected_slot = seatings_.read(index).corrected_slot,
-                            .cramped = 0};
+  Seating& seating = seatings_.write(index);
+  seating.seat = seats_.take() + 1;
+  seating.cramped = 0;
   regrid(index, grid(index));
 }
 
@@ -44,6 +67,9 @@ void Forecasters::prefetch(Index index) const {
   prefetch_line(&values.ago(0).value);
   prefetch_line(&values.ago(values.size() - 1).expected);
   seats_.slot_values.view(*seat).prefetch();
+  seats_.baselines.prefetch(*seat);
+  seats_.detectors.prefetch(*seat);
+  if (is_automatic()) seats_.automatic.prefetch(*seat);
   const Calibration& calibration = seats_.calibrations.read(*seat);
   const auto probe = [&](ProbePlace place, std::int64_t /*ahead*/ = 0) { calibration.prefetch(place); };
   for_each_arrival(series.slot, probe);
@@ -54,7 +80,7 @@ const Observation& Forecasters::learn(Index index, const SlotValue& next, Scorin
   const auto [slot, ts_ms, value] = next;
   Series& series = series_.write(index);
   const bool corrects = series.count > 0 && slot <= series.slot;
-  Observation seen{.ts_ms = ts_ms, .anomaly = 0, .value = value, .expected = {}};
+  Observation seen = Observation::of(ts_ms, value);
   std::span<Observation> ring;
   if (corrects) {
     const Observation& first = history(index).ago(0);
@@ -70,6 +96,7 @@ const Observation& Forecasters::learn(Index index, const SlotValue& next, Scorin
     ++series.count;
     ring = History::extend(histories_, index, series.oldest, history_capacity(index));
   }
+  seen.normal = seen.expected.value;
   Observation& stored = ring[History::place(0, ring.size(), series.oldest)] = seen;
   const History values(ring, series.oldest);
 
@@ -77,10 +104,11 @@ const Observation& Forecasters::learn(Index index, const SlotValue& next, Scorin
   if (value < 0) now.has_been_negative = 1;
   if (value != std::rint(value)) now.has_had_fraction = 1;
   series.newest_level = series.believed_level = to_scale(value, series.scale);
-  if (series.count > 1) judge(series, stored, values.ago(1).value);
+  if (series.count > 1) believe(series, stored, values.ago(1).value);
   if (settings_->method != Method::exponential_decay) now.window.learn(values, settings_->window);
   now.decay.learn(values, settings_->alpha);
-  if (const auto seat = seat_of(index)) learn_in_seat(*seat, series, value, corrects);
+  if (const auto seat = seat_of(index)) learn_in_seat(index, *seat, series, stored, corrects);
+  anomalies_ += stored.anomaly;
 
   // The scale changes once a negative value is past correction, and only while the history still holds all
   // that has to be learned again.
@@ -88,7 +116,7 @@ const Observation& Forecasters::learn(Index index, const SlotValue& next, Scorin
       series.count == values.size()) {
     series.scale = Scale::linear;
     now.spread = series.before_newest.spread = {};
-    now.alarm = series.before_newest.alarm = {};
+    now.outliers = series.before_newest.outliers = {};
     series.newest_level = series.believed_level = value;
     series.expected_level = seen.expected.value;
     if (series.grid.step().known()) regrid(index, series.grid);
@@ -97,21 +125,18 @@ const Observation& Forecasters::learn(Index index, const SlotValue& next, Scorin
   return stored;
 }
 
-/// Decides whether the newest value is an anomaly and how much of it to believe, and calibrates by that.
-void Forecasters::judge(Series& series, Observation& seen, double value_before) {
+/// Decides how much of the newest value to believe, and calibrates by that.
+void Forecasters::believe(Series& series, const Observation& seen, double value_before) {
   constexpr Spread::Gains kOneStepGains{0.05, 0.1F};
   constexpr double kHandful = 4.5;
   Recent& now = series.now;
   const double error = series.newest_level - series.expected_level;
   const bool handful = now.has_had_fraction == 0 && std::abs(seen.value - seen.expected.value) < kHandful;
-  const auto verdict = now.alarm.judge(error, series.expected_reach,
-                                       {.unchanged = seen.value == value_before, .handful = handful});
-  if (verdict.believed_error != error) series.believed_level = series.expected_level + verdict.believed_error;
+  const double believed = now.outliers.believe(error, series.expected_reach,
+                                               {.unchanged = seen.value == value_before, .handful = handful});
+  if (believed != error) series.believed_level = series.expected_level + believed;
   if (series.expected_ahead == 1)
-    now.spread.learn(verdict.believed_error, now.spread.mean_error(), coverage_, kOneStepGains);
-  if (!verdict.anomaly) return;
-  seen.anomaly = 1;
-  ++anomalies_;
+    now.spread.learn(believed, now.spread.mean_error(), coverage_, kOneStepGains);
 }
 
 /// Scores what was forecast for a new slot, and closes the one before.
@@ -154,42 +179,55 @@ double Forecasters::seasonal_last(const Outlook& outlook, std::int64_t ahead) co
 }
 
 /// Learns from the probes that aimed at the newest slot, and makes new ones from there.
-void Forecasters::close_slot(Index index, Index seat, const Series& series) {
+void Forecasters::close_slot(Index index, Index seat, const Series& series, std::size_t age) {
   Calibration& calibration = seats_.calibrations.write(seat);
+  ErrorShape& shape = seats_.error_shapes.write(seat);
+  const Observation& newest = history(index).ago(age);
+  const bool usual = !seats_.detectors.read(seat).is_open();
   if (is_automatic()) seats_.automatic.close_slot(seat);
+  if (usual && !std::isnan(newest.expected.value))
+    shape.learn_next(to_scale(newest.expected.value, series.scale), series.newest_level);
   for_each_arrival(series.slot, [&](ProbePlace place) {
     if (!calibration.awaits(place, series.slot)) return;
-    calibration.resolve(place, series.believed_level, coverage_);
+    shape.learn_ahead(place.band, calibration.resolve(place, series.believed_level, coverage_));
     if (is_automatic()) seats_.automatic.learn_probe(seat, place);
   });
+  if (seatings_.read(index).must_accept != 0) accept_in_seat(index, seat);
   // A series with gaps loses most of its probes, and relies on them for its very next value.
   if (series.expected_ahead == 1 && !sends_probes(series.slot, series.count)) return;
   Outlook outlook(*this, index);
   for_each_departure(series.slot, [&](ProbePlace place, std::int64_t ahead) {
+    const Moment then = outlook.moment(ahead);
     const double value =
-        is_automatic() ? outlook.value_of(seats_.automatic.make_probe(seat, place, outlook.position(ahead)))
+        is_automatic() ? outlook.value_of(outlook.with_effects(
+                             then, seats_.automatic.make_probe(seat, place, outlook.target(then.position))))
                        : outlook.value(ahead);
     calibration.expect(place, series.slot + ahead, to_scale(value, series.scale));
   });
 }
 
-void Forecasters::learn_in_seat(Index seat, Series& series, double value, bool corrects) {
+void Forecasters::learn_in_seat(Index index, Index seat, const Series& series, Observation& seen,
+                                bool corrects) {
+  const double value = seen.value;
   const Position position = series.grid.position(series.slot, settings_->zone);
   if (seats_.regresses()) {
     seats_.autoregressions.learn(seat, seats_.slot_values, position.wall_slot, value, corrects, *settings_);
   } else {
     seats_.slot_values.put(seat, position.wall_slot, value);
   }
-  if (is_automatic()) seats_.automatic.observe(seat, position, series.believed_level, corrects);
+  const AutoForecasters::Lesson lesson = monitor(index, seat, series, seen, corrects);
+  if (is_automatic()) seats_.automatic.observe(seat, position, lesson, corrects);
 }
 
 void Forecasters::forecast_next(Index index, Series& series) {
   Outlook outlook(*this, index);
-  const bool on_its_own = is_automatic() && outlook.seat_;
-  series.next = outlook.point(
-      on_its_own ? outlook.value_of(seats_.automatic.forecast_next(*outlook.seat_, outlook.position(1)))
-                 : outlook.value(1),
-      1);
+  if (!is_automatic() || !outlook.seat_) {
+    series.next = outlook.point(outlook.value(1), 1);
+    return;
+  }
+  const Moment next = outlook.moment(1);
+  const double ordinary = seats_.automatic.forecast_next(*outlook.seat_, next.position);
+  series.next = outlook.point(outlook.value_of(outlook.with_effects(next, ordinary)), 1);
 }
 
 void Forecasters::regrid(Index index, Grid grid) {
@@ -197,22 +235,24 @@ void Forecasters::regrid(Index index, Grid grid) {
   series.grid = grid;
   drop_checkpoint(index);
   const auto seat = seat_of(index);
-  if (seat) seats_.restart(*seat, *settings_, grid.step());
+  if (seat) seats_.restart(*seat, *settings_, grid.step(), series.scale);
+  seatings_.write(index).has_incident = seatings_.write(index).must_accept = 0;
 
   const History values = history(index);
   const std::size_t count = std::min(values.size(), kMostValuesLearnedAgain);
   for (std::size_t age = count; age-- > 0;) {
-    const Observation& seen = values.ago(age);
+    Observation seen = values.ago(age);
     const std::int64_t slot = grid.nearest_slot(seen.ts_ms, settings_->zone);
     const bool first = age + 1 == count;
     const bool corrects = !first && slot <= series.slot;
-    if (seat && !first && !corrects) close_slot(index, *seat, series);
+    if (seat && !first && !corrects) close_slot(index, *seat, series, age + 1);
     if (!corrects) series.slot = slot;
-    series.newest_level = to_scale(seen.value, series.scale);
+    const bool doubted = seen.anomaly != 0 && !std::isnan(seen.expected.value);
     const double believed =
-        seen.anomaly != 0 ? std::clamp(seen.value, seen.expected.lower, seen.expected.upper) : seen.value;
-    series.believed_level = to_scale(believed, series.scale);
-    if (seat) learn_in_seat(*seat, series, seen.value, corrects);
+        doubted ? std::clamp(seen.value, seen.expected.lower, seen.expected.upper) : seen.value;
+    series.newest_level = series.believed_level =
+        without_spike(values, age, to_scale(believed, series.scale), series.scale);
+    if (seat) learn_in_seat(index, *seat, series, seen, corrects);
     forecast_next(index, series);
   }
 }
@@ -230,7 +270,8 @@ void Forecasters::reset_report() {
 }
 
 std::size_t Forecasters::bytes(std::size_t series) const {
-  return series * (sizeof(Series) + sizeof(Seating)) + histories_.bytes() + seats_.bytes();
+  return series * (sizeof(Series) + sizeof(Seating)) + histories_.bytes() + seats_.bytes() +
+         calendar_.bytes();
 }
 
 std::size_t Forecasters::bytes_to_grow() const {
@@ -258,8 +299,8 @@ void Forecasters::transfer(Archive& archive) {
   seats_.transfer_tables(archive);
   archive(scoreboard_, anomalies_);
   if (version == 1) return seat_at_own_indices();
-  archive(seatings_, checkpoints_);
-  seats_.transfer_vacancies(archive);
+  archive(seatings_, checkpoints_, calendar_);
+  seats_.transfer_rest(archive);
 }
 
 }  // namespace freshet::traffic

@@ -6,7 +6,8 @@
 #include "online_models/traffic/scores.hpp"
 #include "online_models/traffic/seats.hpp"
 #include "online_models/traffic/textbook/moving_averages.hpp"
-#include "online_models/traffic/uncertainty/alarm.hpp"
+#include "online_models/traffic/uncertainty/distribution.hpp"
+#include "online_models/traffic/uncertainty/outlier_filter.hpp"
 
 namespace freshet::traffic {
 
@@ -41,6 +42,16 @@ class Forecasters {
       return series_.grid.start_ms(series_.slot + ahead, all_.settings_->zone);
     }
     Point at(std::int64_t ahead) { return ahead == 1 ? series_.next : point(value(ahead), ahead); }
+    /// The first slot after `ahead` at a time when the series has values.
+    [[nodiscard]] std::int64_t next_open(std::int64_t ahead) const;
+    /// In these two, `median` is `at(ahead)`.
+    [[nodiscard]] double mean(const Point& median, std::int64_t ahead) const;
+    [[nodiscard]] Distribution distribution(const Point& median, std::int64_t ahead) const;
+    [[nodiscard]] double quantile(const Distribution& forecast, double share) const;
+    /// What would be normal then.
+    [[nodiscard]] double normal(std::int64_t ahead) const;
+    /// Within the series' bounds, and without digits that mean nothing. It may be a sum over `slots`.
+    [[nodiscard]] double tidied(double value, double slots = 1) const;
 
    private:
     friend Forecasters;
@@ -48,6 +59,13 @@ class Forecasters {
     [[nodiscard]] Position position(std::int64_t ahead) const {
       return series_.grid.position(series_.slot + ahead, all_.settings_->zone);
     }
+    [[nodiscard]] Moment moment(std::int64_t ahead) const {
+      return all_.moment_of(series_.grid, series_.slot + ahead, all_.seatings_.read(index_).name_hash);
+    }
+    [[nodiscard]] AutoForecasters::Target target(Position position) const;
+    [[nodiscard]] double with_effects(const Moment& moment, double ordinary) const;
+    [[nodiscard]] double level(std::int64_t ahead) const;
+    [[nodiscard]] double bounded(double value, double slots = 1) const;
     double value(std::int64_t ahead);
     [[nodiscard]] double value_of(double level) const;
     double regressed(std::int64_t ahead);
@@ -63,8 +81,8 @@ class Forecasters {
 
   explicit Forecasters(std::shared_ptr<const Settings> settings);
 
-  /// Makes `index` a series with no value.
-  void add(Index index);
+  /// Names a series, which has no value at first.
+  void add(Index index, std::string_view name);
   void remove(Index index);
   /// Starts loading what learning the next slot will need.
   void prefetch(Index index) const;
@@ -90,6 +108,22 @@ class Forecasters {
   /// Whether `slot` lies in a long gap before the newest value, which can be retracted.
   [[nodiscard]] bool has_leapt_over(Index index, std::int64_t slot) const;
   SlotValue retract(Index index);
+
+  /// These are in monitoring.cpp.
+  [[nodiscard]] bool has_open_incident(Index index) const { return seatings_.read(index).has_incident != 0; }
+  [[nodiscard]] bool is_below_normal(Index index) const;
+  /// Newest first.
+  [[nodiscard]] std::vector<Incident> incidents(Index index) const;
+  /// The start of the one that a slot belongs to.
+  [[nodiscard]] std::optional<std::int64_t> incident_of(Index index, const Observation& seen) const;
+  /// Takes the open incident for the new normal.
+  void accept(Index index);
+
+  [[nodiscard]] const Calendar& calendar() const { return calendar_; }
+  Calendar& calendar() { return calendar_; }
+  [[nodiscard]] NamedEffects::Summary effect_of(Index index, std::uint64_t name_hash) const;
+  /// In slots, or 0 for none.
+  [[nodiscard]] double cycle_length(Index index) const;
 
   [[nodiscard]] const Grid& grid(Index index) const { return series_.read(index).grid; }
   [[nodiscard]] std::int64_t newest_slot(Index index) const { return series_.read(index).slot; }
@@ -122,11 +156,11 @@ class Forecasters {
     SlidingWindow window;
     ExponentialDecay decay;
     Spread spread;  // One step ahead.
-    Alarm alarm;
+    OutlierFilter outliers;
     double usual_change;
     std::uint32_t has_been_negative;
     std::uint32_t has_had_fraction;
-    FRESHET_FIELDS(Recent, window, decay, spread, alarm, usual_change, has_been_negative, has_had_fraction)
+    FRESHET_FIELDS(Recent, window, decay, spread, outliers, usual_change, has_been_negative, has_had_fraction)
   };
   struct Series {
     Grid grid;
@@ -147,7 +181,7 @@ class Forecasters {
     [[nodiscard]] bool leaps_to(std::int64_t target) const {
       return target - slot > kLongLeap && expected_ahead <= kLongLeap;
     }
-    FRESHET_LAYOUT(Series, 0, 889799, grid, slot, count, next, newest_level, believed_level, expected_level,
+    FRESHET_LAYOUT(Series, 0, 908359, grid, slot, count, next, newest_level, believed_level, expected_level,
                    expected_reach, expected_ahead, scale, oldest, now, before_newest)
   };
 
@@ -155,8 +189,12 @@ class Forecasters {
     Index seat;                   // One more than its index, or 0 for none.
     Index spare;                  // Likewise: the seat of its checkpoint.
     std::int64_t corrected_slot;  // The newest when it was last corrected.
-    std::uint64_t cramped;
-    FRESHET_LAYOUT(Seating, 0, 333669, seat, spare, corrected_slot, cramped)
+    std::uint64_t name_hash;
+    std::uint32_t cramped;
+    std::uint16_t has_incident;  // An open one, so that a scrape need not look into every seat.
+    std::uint16_t must_accept;
+    FRESHET_LAYOUT(Seating, 0, 693898, seat, spare, corrected_slot, name_hash, cramped, has_incident,
+                   must_accept)
   };
 
   [[nodiscard]] bool is_automatic() const { return seats_.is_automatic(); }
@@ -168,10 +206,20 @@ class Forecasters {
   [[nodiscard]] double seasonal_last(const Outlook& outlook, std::int64_t ahead) const;
 
   Point open_slot(Index index, Series& series, std::int64_t ahead, double value, Scoring scoring);
-  void judge(Series& series, Observation& seen, double value_before);
-  void close_slot(Index index, Index seat, const Series& series);
-  void learn_in_seat(Index seat, Series& series, double value, bool corrects);
+  void believe(Series& series, const Observation& seen, double value_before);
+  /// `age` is the newest slot's place in the history.
+  void close_slot(Index index, Index seat, const Series& series, std::size_t age = 0);
+  void learn_in_seat(Index index, Index seat, const Series& series, Observation& seen, bool corrects);
   void forecast_next(Index index, Series& series);
+
+  [[nodiscard]] Moment moment_of(const Grid& grid, std::int64_t slot, std::uint64_t name_hash) const;
+  AutoForecasters::Lesson monitor(Index index, Index seat, const Series& series, Observation& seen,
+                                  bool corrects);
+  /// Whether it has been in an incident for so long that its normal says nothing of what comes next.
+  [[nodiscard]] bool has_left_normal(Index seat, Step step) const {
+    return seats_.detectors.read(seat).slots_open() * static_cast<double>(step.ms) > 3 * kDayMs;
+  }
+  void accept_in_seat(Index index, Index seat);
 
   [[nodiscard]] bool may_be_corrected(Index index, const SlotValue& next) const;
   /// Null unless it has one, and the history still holds all that came since.
@@ -185,12 +233,14 @@ class Forecasters {
 
   /// In migrations/.
   void seat_at_own_indices();
+  void seed_normal(Index index);
 
   std::shared_ptr<const Settings> settings_;
   Coverage coverage_;
   Rows<Series> series_;
   Lists<Observation> histories_;
   Rows<Seating> seatings_;
+  Calendar calendar_;
   Seats seats_;
   Rows<Series> checkpoints_;  // By their seats.
   Scoreboard scoreboard_ = make_scoreboard();

@@ -21,11 +21,17 @@ struct Point {
 
 /// A value beside what was forecast for it.
 struct Observation {
-  std::int64_t ts_ms : 63;
+  /// With nothing said of it yet.
+  static Observation of(std::int64_t ts_ms, double value) { return {ts_ms, 0, 0, value, {}, Point().value}; }
+  static Migration migration_from(std::uint32_t layout);
+
+  std::int64_t ts_ms : 62;
   std::uint64_t anomaly : 1;
+  std::uint64_t in_incident : 1;
   double value;
   Point expected;
-  FRESHET_BIT_LAYOUT(Observation, 0, 956975, ts_ms, anomaly, value, expected)
+  double normal;
+  FRESHET_BIT_LAYOUT(Observation, 1, 549729, ts_ms, anomaly, in_incident, value, expected, normal)
 };
 
 /// One series' latest observations: a ring whose oldest entry lies at `oldest`.

@@ -1,7 +1,7 @@
 #include "online_models/traffic/kind.hpp"
 
 #include "online_models/traffic/made_up.hpp"
-#include "online_models/traffic/queries.hpp"
+#include "online_models/traffic/queries/queries.hpp"
 #include "online_models/traffic/traffic_model.hpp"
 
 namespace freshet::traffic {
@@ -28,10 +28,22 @@ Kind describe_kind() {
                .create = [](SettingsReader& settings) -> std::unique_ptr<Model> {
                  return std::make_unique<TrafficModel>(Settings::read(settings));
                },
-               .queries = series_queries(),
+               .queries = {},
                .commands = patterns::PatternStore<double>::commands(),
+               .descriptions = Calendar::shape(),
                .make_up = make_up_traffic};
-  std::ranges::move(patterns::queries<double>(), std::back_inserter(traffic.queries));
+  for (const auto queries :
+       {forecast_queries, series_queries, incident_queries, calendar_queries, patterns::queries<double>})
+    std::ranges::move(queries(), std::back_inserter(traffic.queries));
+  std::ranges::move(Calendar::commands(), std::back_inserter(traffic.commands));
+  traffic.commands.push_back(
+      {.collection = "incidents",
+       .remove = true,
+       .id_is_key = true,
+       .summary = "Closes a series' open incident, and takes the series as it is now for its normal.",
+       .parameters = {},
+       .example = "{}",
+       .check = [](const Command&) {}});
   traffic.commands.push_back({.collection = "series",
                               .remove = true,
                               .id_is_key = true,

@@ -2,6 +2,24 @@
 
 namespace freshet::traffic {
 
+std::int64_t Forecasters::Outlook::next_open(std::int64_t ahead) const {
+  if (!seat_ || !all_.is_automatic() || !all_.seats_.baselines.ever_closes(*seat_)) return ahead + 1;
+  // Closed times are known by the quarter of an hour.
+  const std::int64_t leap = std::max<std::int64_t>(kHourMs / 4 / step().ms, 1);
+  const auto is_closed = [&](std::int64_t steps) {
+    const std::int64_t start_ms = ts_ms(steps);
+    return all_.seats_.baselines.is_closed(*seat_, start_ms + all_.settings_->zone.offset_ms(start_ms));
+  };
+  std::int64_t closed = ahead;
+  std::int64_t open = ahead + 1;
+  for (; is_closed(open); open += leap) {
+    if ((open - ahead) * step().ms > kWeekMs) return ahead + 1;
+    closed = open;
+  }
+  while (open - closed > 1) (is_closed((open + closed) / 2) ? closed : open) = (open + closed) / 2;
+  return open;
+}
+
 double Forecasters::Outlook::value(std::int64_t ahead) {
   const Recent& now = series_.now;
   switch (all_.settings_->method) {
@@ -14,9 +32,44 @@ double Forecasters::Outlook::value(std::int64_t ahead) {
     case Method::autoregression:
       return regressed(ahead);
     case Method::automatic:
-      if (seat_) return value_of(all_.seats_.automatic.forecast(*seat_, position(ahead)));
+      if (seat_) return value_of(level(ahead));
   }
   return all_.history(index_).ago(0).value;
+}
+
+AutoForecasters::Target Forecasters::Outlook::target(Position position) const {
+  const Baselines& baselines = all_.seats_.baselines;
+  if (all_.has_left_normal(*seat_, step())) return {position, {series_.newest_level, series_.newest_level}};
+  return {position, baselines.outline(*seat_, position)};
+}
+
+double Forecasters::Outlook::with_effects(const Moment& moment, double ordinary) const {
+  const Baselines& baselines = all_.seats_.baselines;
+  return ordinary + baselines.shift(*seat_, baselines.effects(*seat_, moment), ordinary);
+}
+
+double Forecasters::Outlook::level(std::int64_t ahead) const {
+  constexpr float kTimesItsAge = 2;
+  constexpr float kHoursAtLeast = 3;
+  const Moment then = moment(ahead);
+  double ordinary = all_.seats_.automatic.forecast(*seat_, target(then.position));
+  if (const Detector& detector = all_.seats_.detectors.read(*seat_);
+      detector.is_open() && step().ms < kDayMs) {
+    // An incident lasts, as a rule, about as long again as it has.
+    const double times =
+        static_cast<double>(ahead - 1) /
+        (kTimesItsAge * detector.slots_open() + kHoursAtLeast * kHourMs / static_cast<double>(step().ms));
+    ordinary = std::lerp(all_.seats_.baselines.outline(*seat_, then.position).lasting, ordinary,
+                         1 / (1 + times * times * times * times));
+  }
+  return with_effects(then, ordinary);
+}
+
+double Forecasters::Outlook::normal(std::int64_t ahead) const {
+  if (!seat_) return all_.history(index_).ago(0).value;
+  const Moment then = moment(ahead);
+  return tidied(from_scale(with_effects(then, all_.seats_.baselines.outline(*seat_, then.position).level),
+                           series_.scale));
 }
 
 /// `auto` forecasts the median, which for whole numbers is one.
@@ -45,23 +98,85 @@ Reach Forecasters::Outlook::reach(double level, std::int64_t ahead) const {
   return (seat_ ? all_.seats_.calibrations.read(*seat_) : kUntried).reach(ahead, one_step, all_.coverage_);
 }
 
+double Forecasters::Outlook::bounded(double value, double slots) const {
+  const Settings& settings = *all_.settings_;
+  return std::clamp(series_.now.has_been_negative == 0 ? std::max(value, 0.0) : value,
+                    slots * settings.lowest, slots * settings.highest);
+}
+
+/// Further digits mean nothing, and are slow to write.
+double Forecasters::Outlook::tidied(double value, double slots) const {
+  constexpr double kLeastForThousandths = 0.1;
+  const Spread& spread = series_.now.spread;
+  const double error =
+      spread.mean_error() * (series_.scale == Scale::root ? 2 * std::abs(series_.newest_level) : 1);
+  const double newest = all_.history(index_).ago(0).value;
+  if (error >= kLeastForThousandths || series_.now.has_had_fraction == 0)
+    return bounded(std::rint(value * kThousandths) / kThousandths + 0.0, slots);
+  return bounded(std::abs(value - newest) <= 4 * std::numeric_limits<double>::epsilon() * std::abs(newest)
+                     ? newest
+                     : value,
+                 slots);
+}
+
 Point Forecasters::Outlook::point(double value, std::int64_t ahead) const {
-  const double floor = series_.now.has_been_negative == 0 ? 0 : -std::numeric_limits<double>::infinity();
-  value = std::max(floor, value);
+  const bool only_rises = seat_ && all_.is_automatic() && all_.seats_.automatic.only_rises(*seat_);
+  if (only_rises)
+    value = std::max(value, ahead == 1 ? all_.history(index_).ago(0).value : series_.next.value);
+  value = bounded(value);
   const double level = to_scale(value, series_.scale);
   const Reach sides = reach(level, ahead);
-  Point point{value, std::clamp(from_scale(level - sides.below, series_.scale), floor, value),
+  Point point{value, std::min(from_scale(level - sides.below, series_.scale), value),
               std::max(from_scale(level + sides.above, series_.scale), value)};
   if (all_.is_automatic() && series_.now.has_had_fraction == 0) {
-    return {value + 0.0, std::ceil(point.lower) + 0.0, std::floor(point.upper)};  // Adding turns −0 into 0.
-  }
-  // Further digits of a wide interval mean nothing, and are slow to write.
-  if (point.upper - point.lower >= 1) {
+    // Adding turns −0 into 0.
+    point = {value + 0.0, std::min(std::ceil(point.lower), value) + 0.0,
+             std::max(std::floor(point.upper), value)};
+  } else if (point.upper - point.lower >= 1) {
+    // Further digits of a wide interval mean nothing, and are slow to write.
     if (all_.is_automatic()) point.value = std::rint(value * kThousandths) / kThousandths;
     point.lower = std::min(std::floor(point.lower * kThousandths) / kThousandths, point.value);
     point.upper = std::max(std::ceil(point.upper * kThousandths) / kThousandths, point.value);
   }
-  return point;
+  return {bounded(point.value), bounded(point.lower), bounded(point.upper)};
+}
+
+double Forecasters::Outlook::mean(const Point& median, std::int64_t ahead) const {
+  if (!seat_ || !all_.is_automatic() || all_.seats_.detectors.read(*seat_).is_open()) return median.value;
+  const ErrorShape& shape = all_.seats_.error_shapes.read(*seat_);
+  const double error = ahead == 1 ? 0 : all_.seats_.calibrations.read(*seat_).mean_error(ahead);
+  return tidied(shape.mean_value(to_scale(median.value, series_.scale), error, series_.scale));
+}
+
+Distribution Forecasters::Outlook::distribution(const Point& median, std::int64_t ahead) const {
+  const double level = to_scale(median.value, series_.scale);
+  const Reach sides = reach(level, ahead);
+  const double share = all_.settings_->interval;
+  const double logit = std::log((1 + share) / (1 - share));
+  const Reach next = reach(level, 1);
+  const double growth = (sides.below + sides.above + kNegligible) / (next.below + next.above + kNegligible);
+  return {.point = median,
+          .mean = mean(median, ahead),
+          .level = level,
+          .below = sides.below / logit,
+          .above = sides.above / logit,
+          .correlation = seat_ ? all_.seats_.error_shapes.read(*seat_).correlation(ahead) : 1,
+          .novelty = std::min(1 / (growth * growth), 1.0),
+          .scale = series_.scale};
+}
+
+double Forecasters::Outlook::quantile(const Distribution& forecast, double share) const {
+  const double tail = (1 - all_.settings_->interval) / 2;
+  const Point& point = forecast.point;
+  double value = bounded(forecast.quantile(share));
+  if (all_.is_automatic() && series_.now.has_had_fraction == 0)
+    value = bounded(share < 0.5 ? std::ceil(value - 1e-9) : std::floor(value + 1e-9)) + 0.0;
+  // Rounding must not put it on the wrong side of the median or the interval.
+  if (share <= tail) return std::min(tidied(value), point.lower);
+  if (share >= 1 - tail) return std::max(tidied(value), point.upper);
+  return share == 0.5  ? point.value
+         : share < 0.5 ? std::clamp(tidied(value), point.lower, point.value)
+                       : std::clamp(tidied(value), point.value, point.upper);
 }
 
 }  // namespace freshet::traffic

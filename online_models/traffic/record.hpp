@@ -13,8 +13,10 @@ enum class Mark {
   unlearned,  ///< It shows only in having no forecast.
 };
 
-/// Finishes a record that the outbox has opened: the observation, and the next `steps` forecasts.
+/// Finishes a record that the outbox has opened: the observation, the start of its incident, and the next
+/// `steps` forecasts.
 void write_record(JsonWriter& json, std::string_view series, const Observation& seen, Mark mark,
+                  std::optional<std::int64_t> incident = std::nullopt,
                   Forecasters::Outlook* outlook = nullptr, std::int64_t steps = 0);
 
 }  // namespace freshet::traffic

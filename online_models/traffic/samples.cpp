@@ -64,7 +64,7 @@ void TrafficModel::take_value(Index index, const Event& event, Outbox& outbox) {
   if (must_wait(index, event)) [[unlikely]] {
     waiting_.add(index, {event.ts_ms, event.value, forecasters_.count(index)});
     if (!outbox.wanted()) return;
-    Observation seen{.ts_ms = event.ts_ms, .anomaly = 0, .value = event.value, .expected = {}};
+    Observation seen = Observation::of(event.ts_ms, event.value);
     if (forecasters_.count(index) > 0 && forecasters_.grid(index).step().known()) {
       const std::int64_t ahead = slot_of_sample(index, event.ts_ms) - forecasters_.newest_slot(index);
       seen.expected = Forecasters::Outlook(forecasters_, index).at(ahead);
@@ -124,6 +124,7 @@ Observation TrafficModel::learn_all_again(Index index, std::int64_t ts_ms, doubl
   std::vector<Observation> samples;
   for (std::size_t age = history.size(); age-- > 0;) samples.push_back(history.ago(age));
   forecasters_.remove(index);
+  forecasters_.add(index, ids_.name(index));
   cadences_.clear(index);
   std::optional<Observation> late;
   for (const Observation& sample : samples) {

@@ -1,8 +1,11 @@
 #pragma once
 
 #include "online_models/traffic/automatic/auto_forecasters.hpp"
+#include "online_models/traffic/incidents/detectors.hpp"
+#include "online_models/traffic/normal/baselines.hpp"
 #include "online_models/traffic/textbook/autoregression.hpp"
 #include "online_models/traffic/uncertainty/calibration.hpp"
+#include "online_models/traffic/uncertainty/error_shape.hpp"
 
 namespace freshet::traffic {
 
@@ -20,7 +23,7 @@ class Seats {
 
   Index take();
   /// Empties a seat, and sizes it for a step.
-  void restart(Index seat, const Settings& settings, Step step);
+  void restart(Index seat, const Settings& settings, Step step, Scale scale);
   void copy(Index from, Index to);
   void release(Index seat);
 
@@ -28,9 +31,13 @@ class Seats {
   /// Whether a loaded seat has every table that its method reads, at the size that it expects.
   [[nodiscard]] bool is_consistent(Index seat) const;
   void transfer_tables(Archive& archive) { archive(calibrations, slot_values, autoregressions, automatic); }
-  void transfer_vacancies(Archive& archive) { archive(free_, end_); }
+  /// What the first release did not have.
+  void transfer_rest(Archive& archive) { archive(free_, end_, error_shapes, baselines, detectors); }
 
   Rows<Calibration> calibrations;
+  Rows<ErrorShape> error_shapes;
+  Baselines baselines;
+  Detectors detectors;
   SlotValues slot_values;
   Autoregressions autoregressions;
   AutoForecasters automatic;

@@ -93,6 +93,15 @@ void read_aggregate(SettingsReader& reader, Settings& settings) {
                 R"(the increases within a slot are added up: set 'aggregate' to "sum", or leave it out)");
 }
 
+void read_bounds(SettingsReader& reader, Settings& settings) {
+  const std::vector<double> bounds = reader.numbers("bounds", {});
+  if (!bounds.empty() && (bounds.size() != 2 || bounds[0] >= bounds[1]))
+    reader.fail("bounds", "expected the lowest and then the highest value, such as [0, 100]");
+  settings.lowest = bounds.empty() ? -std::numeric_limits<double>::infinity() : bounds[0];
+  settings.highest = bounds.empty() ? std::numeric_limits<double>::infinity() : bounds[1];
+  reader.mean("bounds", bounds);
+}
+
 void read_timing(SettingsReader& reader, Settings& settings) {
   const std::string step = reader.text("step", "auto");
   if (step != "auto") {
@@ -132,8 +141,11 @@ Settings Settings::read(SettingsReader& reader) {
   settings.lags = read_lags(reader);
   settings.forgetting = reader.number("forgetting", 0.9999, 0.5, 1);
   read_timing(reader, settings);
-  settings.publish_steps = reader.integer("publish_steps", 1, 0, kLongestHorizon);
+  settings.publish_steps = reader.integer("publish_steps", 1, 0, kLongestNearHorizon);
   settings.interval = reader.number("interval", 0.9, 0.5, 0.999);
+  read_bounds(reader, settings);
+  settings.sensitivity = reader.number("sensitivity", 1, 0.1, 4);
+  settings.direction = static_cast<Direction>(reader.choice("direction", {"both", "down", "up"}));
   settings.history = static_cast<std::uint32_t>(reader.integer("history", 200, 16, kMostValuesKept));
   settings.gauge_series = reader.texts("gauge_series", {});
   if (std::ssize(settings.gauge_series) > kMostGaugedSeries) {
@@ -144,6 +156,7 @@ Settings Settings::read(SettingsReader& reader) {
   settings.gauge_series.erase(repeats.begin(), repeats.end());
   reader.mean("gauge_series", settings.gauge_series);
   settings.gauge_limit = static_cast<std::uint32_t>(reader.integer("gauge_limit", 20, 0, kMostGaugedSeries));
+  settings.peak_ahead_ms = reader.duration_ms("peak_ahead", "30m", "0s", "1d");
   reader.fix({"method", "lags", "step", "seasons", "time_zone", "aggregate", "counter"});
   return settings;
 }

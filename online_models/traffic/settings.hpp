@@ -11,8 +11,10 @@ class SettingsReader;
 
 namespace freshet::traffic {
 
-/// A week of five-minute steps, or twelve weeks of hours.
-constexpr std::int64_t kLongestHorizon = 2016;
+/// 35 days of minutes.
+constexpr std::int64_t kLongestHorizon = 50'400;
+/// A week of five-minute steps: the longest forecast in a record, and the longest season that lags follow.
+constexpr std::int64_t kLongestNearHorizon = 2016;
 /// Sums of squares of values up to this stay far from overflow.
 constexpr double kLargestValue = 1e30;
 
@@ -21,6 +23,8 @@ enum class Method { automatic, window, linear_decay, exponential_decay, autoregr
 const std::vector<std::string>& method_names();
 
 enum class Aggregate { none, count, sum, mean, max, last, min, percentile };
+
+enum class Direction { both, down, up };
 
 /// docs/traffic.md describes each.
 struct Settings {
@@ -41,9 +45,19 @@ struct Settings {
 
   std::int64_t publish_steps;
   double interval;
+  double lowest;  ///< The `bounds`, as is the next.
+  double highest;
+  double sensitivity;
+  Direction direction;
   std::uint32_t history;
   std::vector<std::string> gauge_series;
   std::uint32_t gauge_limit;
+  std::int64_t peak_ahead_ms;
+
+  /// `side` is 1 for above normal, and −1 for below.
+  [[nodiscard]] bool watches(int side) const {
+    return direction != (side > 0 ? Direction::down : Direction::up);
+  }
 
   static Settings read(SettingsReader& reader);
 };

@@ -37,8 +37,8 @@ void TrafficModel::learn_closed(Index index, const Gatherer::Slot& closed, Outbo
   prepare(index, next, gatherer_.filled_slots(index), outbox);
   const Observation& seen = forecasters_.learn(index, next, Scoring::on);
   // A sparse series may still be missed at its own hour.
-  const bool news =
-      !closed.usual || seen.anomaly != 0 || (forecasters_.has_seat(index) && seen.expected.lower > 0);
+  const bool news = !closed.usual || seen.anomaly != 0 || seen.in_incident != 0 ||
+                    (forecasters_.has_seat(index) && seen.expected.lower > 0);
   const Mark mark = closed.partial ? Mark::evicted : Mark::none;
   if (news && outbox.wanted()) publish(open_record(index, closed, mark, outbox), index, seen, mark);
 }
@@ -64,7 +64,7 @@ void TrafficModel::flush_slots(Index index, Outbox& outbox) {
   correct_slots(index, outbox);
   while (gatherer_.has_open_events(index)) {
     const Gatherer::Slot closed = gatherer_.close_next_at_end(index);
-    Observation seen{gatherer_.start_ms(closed.slot), 0, closed.value, {}};
+    Observation seen = Observation::of(gatherer_.start_ms(closed.slot), closed.value);
     const bool follows =
         forecasters_.count(index) >= kValuesForInterval && closed.slot == forecasters_.newest_slot(index) + 1;
     if (follows) seen.expected = Forecasters::Outlook(forecasters_, index).at(1);
@@ -89,7 +89,7 @@ void TrafficModel::publish_before_eviction(Index index, Outbox& outbox) {
   const auto publish_all = [&](const std::vector<Gatherer::Slot>& slots, Mark mark) {
     for (const Gatherer::Slot& slot : slots) {
       if (slot.doubtful || !outbox.wanted()) continue;
-      const Observation seen{gatherer_.start_ms(slot.slot), 0, slot.value, {}};
+      const Observation seen = Observation::of(gatherer_.start_ms(slot.slot), slot.value);
       write_record(open_record(index, slot, mark, outbox), ids_.name(index), seen, mark);
     }
   };
@@ -144,7 +144,7 @@ void TrafficModel::catch_up_with(const Model& present, std::int64_t now_ms) {
     gatherer_.note_dropped(source->gatherer_, theirs);
     if (!source->gatherer_.has_open_events(theirs)) continue;
     const Index index = ids_.intern(source->ids_.name(theirs), events_).index;
-    forecasters_.add(index);
+    forecasters_.add(index, ids_.name(index));
     gatherer_.take_over(index, source->gatherer_, theirs);
   }
 }

@@ -39,7 +39,7 @@ Refusal TrafficModel::too_late(std::int64_t ts_ms) {
 
 void TrafficModel::prefetch(const Event& event) const {
   // Fewer series than this stay in the cache anyway. A gathered event seldom needs its forecasters.
-  constexpr Index kManySeries = 500;
+  constexpr Index kManySeries = 16;
   if (ids_.size() < kManySeries) return;
   const auto index = gathers() ? std::nullopt : ids_.find(event.key);
   if (index) {
@@ -57,7 +57,7 @@ void TrafficModel::learn(const Event& event, Outbox& outbox) {
     if (gather(*known, event, outbox)) ids_.count_visit(*known);
   } else {
     const auto [index, added] = ids_.intern(event.key, events_);
-    if (added) forecasters_.add(index);
+    if (added) forecasters_.add(index, event.key);
     gathers() ? void(gather(index, event, outbox)) : take_sample(index, event, outbox);
   }
   evict(outbox);
@@ -71,7 +71,7 @@ bool TrafficModel::is_plausible(Index index, double increase) const {
 
 void TrafficModel::publish(JsonWriter& opened, Index index, const Observation& seen, Mark mark) const {
   Forecasters::Outlook outlook(forecasters_, index);
-  write_record(opened, ids_.name(index), seen, mark, &outlook,
+  write_record(opened, ids_.name(index), seen, mark, forecasters_.incident_of(index, seen), &outlook,
                mark == Mark::unlearned ? 0 : settings_->publish_steps);
 }
 
@@ -98,13 +98,20 @@ void TrafficModel::flush(Outbox& outbox) {
 }
 
 std::optional<Refusal> TrafficModel::apply(const Command& command) {
-  if (command.collection != "series") return patterns_.apply(command);
-  forget(command.id);
+  if (command.collection == "patterns") return patterns_.apply(command);
+  if (command.collection == "calendar") return forecasters_.calendar().apply(command, settings_->zone);
+  if (command.collection == "series") {
+    forget(command.id);
+  } else if (const auto index = ids_.find(command.id)) {
+    forecasters_.accept(*index);
+  }
   return std::nullopt;
 }
 
 void TrafficModel::take_descriptions(const Model& other) {
-  patterns_ = dynamic_cast<const TrafficModel&>(other).patterns_;
+  const auto& source = dynamic_cast<const TrafficModel&>(other);
+  patterns_ = source.patterns_;
+  forecasters_.calendar().assign(source.forecasters_.calendar(), settings_->zone);
 }
 
 void TrafficModel::forget(std::string_view key) {
@@ -128,53 +135,19 @@ std::vector<double> TrafficModel::latest(std::string_view key, std::size_t lengt
   return values;
 }
 
-Report TrafficModel::report() const {
-  Report report;
-  forecasters_.describe(report);
-  report.sizes = {{"series", ids_.size()}};
-  report.counters["evictions"] = evictions_;
-  report.counters["cramped_values"] = cramped_values_;
-  for (const std::string& name : settings_->gauge_series) {
-    if (const auto index = ids_.find(name)) add_gauges(*index, report);
-  }
-  std::size_t wanted = settings_->gauge_series.empty() ? std::min(settings_->gauge_limit, ids_.size()) : 0;
-  for (Index index = 0; wanted > 0; ++index) {
-    if (!ids_.live(index)) continue;
-    add_gauges(index, report);
-    --wanted;
-  }
-  return report;
-}
-
-void TrafficModel::add_gauges(Index index, Report& report) const {
-  if (forecasters_.count(index) == 0) return;
-  const auto add = [&](const char* name, const char* help, double value) {
-    report.gauges.push_back({name, help, std::string(ids_.name(index)), value});
-  };
-  const Point next = Forecasters::Outlook(forecasters_, index).at(1);
-  const Observation& seen = forecasters_.history(index).ago(0);
-  add("traffic_next", "The forecast for the series' next slot.", next.value);
-  if (!std::isnan(seen.expected.value)) {
-    add("traffic_forecast", "What was forecast for the series' newest value.", seen.expected.value);
-    add("traffic_lower", "The lower end of that forecast's interval.", seen.expected.lower);
-    add("traffic_upper", "The upper end of that forecast's interval.", seen.expected.upper);
-  }
-  add("traffic_actual", "The series' newest value.", seen.value);
-  add("traffic_anomaly", "1 if the newest value was an anomaly.", seen.anomaly);
-}
-
 void TrafficModel::reset_report() {
   forecasters_.reset_report();
   evictions_ = cramped_values_ = 0;
 }
 
 void TrafficModel::transfer(Archive& archive) {
-  if (archive.section("traffic", 2, {.oldest = 1}) > 1)
-    archive(waiting_, counters_, evictor_, cramped_values_);
+  const std::uint32_t version = archive.section("traffic", 2, {.oldest = 1});
+  if (version > 1) archive(waiting_, counters_, evictor_, cramped_values_);
   archive(ids_, cadences_, events_, evictions_, gatherer_, forecasters_, patterns_);
   for (Index index = 0; archive.loading() && index < ids_.end(); ++index) {
     const bool timed = gathers() ? gatherer_.holds(index) : index < cadences_.size();
     Archive::require(timed && forecasters_.is_consistent(index), "a series' tables disagree in size");
+    if (version == 1 && ids_.live(index)) forecasters_.add(index, ids_.name(index));
   }
 }
 

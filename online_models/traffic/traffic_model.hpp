@@ -35,6 +35,7 @@ class TrafficModel final : public Model, public patterns::PatternHolder<double> 
   [[nodiscard]] const IdTable& keys() const override { return ids_; }
 
   [[nodiscard]] Report report() const override;
+  [[nodiscard]] std::string notice() const override;
   void reset_report() override;
   [[nodiscard]] std::size_t memory_bytes() const override;
   [[nodiscard]] std::unique_ptr<Model> clone() const override {
@@ -63,7 +64,11 @@ class TrafficModel final : public Model, public patterns::PatternHolder<double> 
   /// missing.
   [[nodiscard]] bool is_plausible(Index index, double increase) const;
   void publish(JsonWriter& opened, Index index, const Observation& seen, Mark mark) const;
+
+  /// In gauges.cpp.
+  void add_incidents(Report& report) const;
   void add_gauges(Index index, Report& report) const;
+  [[nodiscard]] double peak_ahead(Index index) const;
 
   /// In samples.cpp.
   [[nodiscard]] std::int64_t slot_of_sample(Index index, std::int64_t ts_ms) const;

@@ -7,7 +7,7 @@ build_packages=(
   libboost1.81-dev libboost-url1.81-dev libeigen3-dev nlohmann-json3-dev prometheus-cpp-dev doctest-dev
   libsimdjson-dev libfmt-dev libspdlog-dev libcli11-dev libexpected-dev libxxhash-dev libsqlite3-dev libcctz-dev
   libfast-float-dev zlib1g-dev libcurl4-openssl-dev libcivetweb-dev libjs-chart.js
-  libssl-dev libsasl2-dev libzstd-dev liblz4-dev libjemalloc-dev
+  libssl-dev libsasl2-dev libzstd-dev liblz4-dev libjemalloc-dev libical-dev
 )
 broker_packages=(openjdk-17-jre-headless maven)
 test_packages=(git curl kcat openssl python3-venv prometheus chromium chromium-driver dpkg-dev file)

@@ -94,7 +94,17 @@ tests:
 
   - interval: 1m
     input_series:
-      - {series: 'freshet_anomalies_total{model="sick"}', values: 3x48 4x12}
-      - {series: 'freshet_anomalies_total{model="well"}', values: 9x48 4x12}
+      - {series: 'freshet_traffic_incident_start_seconds{model="sick",shard="0",series="eu",kind="drop"}', values: _x45 9x15}
+      - {series: 'freshet_model_entities{model="sick",shard="0",entity="open_incidents"}', values: 0x44 1x15}
+      - {series: 'freshet_traffic_incident_start_seconds{model="well",shard="0",series="eu",kind="drop"}', values: 9x40 stale}
+      - {series: 'freshet_model_entities{model="well",shard="0",entity="open_incidents"}', values: 1x40 0x4 stale}
     promql_expr_test:
-      - {<<: *fires, exp_samples: [{labels: '{alertname="FreshetTrafficAnomaly"}', value: 1}]}
+      - {<<: *fires, exp_samples: [{labels: '{alertname="FreshetTrafficIncident"}', value: 1}]}
+
+  # The daemon has been away for twenty minutes.
+  - interval: 1m
+    input_series:
+      - {series: 'freshet_traffic_incident_start_seconds{model="sick",shard="0",series="eu",kind="outage"}', values: 9x30 stale}
+      - {series: 'freshet_model_entities{model="sick",shard="0",entity="open_incidents"}', values: 1x30 stale}
+    promql_expr_test:
+      - {<<: *fires, exp_samples: [{labels: '{alertname="FreshetTrafficOutage"}', value: 1}]}

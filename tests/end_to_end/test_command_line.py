@@ -15,6 +15,7 @@ COMMANDS = [
     "inspect",
     "produce",
     "items",
+    "calendar",
     "snapshot list",
     "snapshot save",
     "snapshot restore",

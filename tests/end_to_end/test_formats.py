@@ -31,11 +31,21 @@ BLOCKS = {
 }
 
 
-def rounded(value):
-    """Another compiler may round differently."""
-    return json.loads(
-        json.dumps(value), parse_float=lambda text: pytest.approx(float(text), rel=1e-3, abs=1e-4)
-    )
+def assert_kept(answer, stored, tolerance):
+    """Later releases add fields, and calibrate intervals better. Another compiler may round differently."""
+    if isinstance(stored, dict):
+        assert answer.keys() >= stored.keys()
+        for key in stored.keys() - {"lower", "upper"}:
+            assert_kept(answer[key], stored[key], 1e-3 if key == "ts" else tolerance)
+        for key in stored.keys() & {"lower", "upper"}:
+            assert answer[key] == pytest.approx(stored[key], rel=0.15 if "ts" in stored else tolerance)
+    elif isinstance(stored, list):
+        for new, old in zip(answer, stored, strict=True):
+            assert_kept(new, old, tolerance)
+    elif isinstance(stored, str) or stored is None or (tolerance == 1e-3 and isinstance(stored, int)):
+        assert answer == stored
+    else:
+        assert answer == pytest.approx(stored, rel=tolerance, abs=1e-4)
 
 
 @pytest.mark.parametrize("sample", sorted(SAMPLES.glob("*.tar.gz")), ids=lambda path: path.name)
@@ -50,7 +60,8 @@ def test_a_stored_sample_opens_whole(new_daemon, sample, removed):
     daemon.settings["models"] = expected["models"]
     daemon.start()
     for path, answer in expected["answers"].items():
-        assert daemon.get(path) == rounded(answer)
+        # The journal's tail is learned by today's `auto`.
+        assert_kept(daemon.get(path), answer, 0.05 if path.startswith("auto/") else 1e-3)
     assert {model: daemon.stats(model)["events"] for model in expected["models"]} == expected["events"]
 
 

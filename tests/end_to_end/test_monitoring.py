@@ -1,7 +1,10 @@
 """The shipped Compose settings, rules and dashboards, run natively against a real Prometheus."""
 
+import itertools
 import json
+import random
 import subprocess
+import time
 import urllib.request
 from contextlib import contextmanager, suppress
 from urllib.parse import urlencode
@@ -102,3 +105,57 @@ def test_prometheus_scrapes_the_compose_stack_and_every_panel_has_data(kafka, tm
     documented = (ROOT / "docs/metrics.md").read_text()
     names = [line.split()[2] for line in metrics.splitlines() if line.startswith("# TYPE")]
     assert [name for name in names if name.removeprefix("freshet_") not in documented] == []
+
+
+def test_an_outage_is_one_alert_through_a_restart(new_daemon, tmp_path):
+    daemon = new_daemon(models={"traffic": {"gauge_limit": 1, "shards": 2}})
+    daemon.start()
+    prometheus = f"127.0.0.1:{free_port()}"
+    settings = {
+        "global": {"scrape_interval": "200ms", "scrape_timeout": "200ms", "evaluation_interval": "200ms"},
+        "rule_files": [str(CONFIG / "prometheus/rules.yml")],
+        "scrape_configs": [{"job_name": "freshet", "static_configs": [{"targets": [daemon.url[7:]]}]}],
+    }
+    (tmp_path / "prometheus.yml").write_text(yaml.safe_dump(settings))
+    chance, minutes = random.Random(1), itertools.count(int(time.time()) // 60 - 5000)
+
+    def send(count, level):
+        events = [
+            {"series": series, "ts": 60 * minute, "value": round(mean + mean**0.5 * chance.gauss(0, 1))}
+            for minute in itertools.islice(minutes, count)
+            for series, mean in {"a": 75, "b": 75, "c": 75, "shop": level}.items()
+        ]
+        daemon.post("traffic", events)
+
+    def alerts():
+        with suppress(OSError), urllib.request.urlopen(f"http://{prometheus}/api/v1/alerts") as answer:
+            return [a for a in json.load(answer)["data"]["alerts"] if a["state"] == "firing"]
+
+    def watch(seconds):
+        deadline = time.monotonic() + seconds
+        while time.monotonic() < deadline:
+            assert [alert["activeAt"] for alert in alerts()] == [first["activeAt"]]
+            time.sleep(0.1)
+
+    with running(
+        "prometheus",
+        f"--config.file={tmp_path}/prometheus.yml",
+        f"--storage.tsdb.path={tmp_path}/tsdb",
+        f"--web.listen-address={prometheus}",
+    ):
+        send(3000, 75)
+        send(5, 0)
+        (first,) = until(alerts)
+        assert (first["labels"]["series"], first["labels"]["severity"]) == ("shop", "critical")
+        assert "shop in traffic is down" in first["annotations"]["summary"]
+        send(180, 0)
+        watch(1)
+        daemon.kill()
+        watch(2)
+        daemon.start()
+        watch(2)
+        (incident,) = daemon.get("traffic/incidents?open=true")["incidents"]
+        assert incident["size"] == "0% of normal"
+        send(15, 75)
+        assert until(lambda: alerts() == [])
+    assert "gauge_limit leaves series out" in daemon.log.read_text()

@@ -21,7 +21,10 @@ bool lies_within(std::int64_t next, stream::Extent extent) {
 CursorPlacement::CursorPlacement(stream::Log& log, const Options& options, const ShardId& shard,
                                  const ModelSpec& spec, int shards)
     : log_(log), shard_(shard), shards_(shards) {
-  if (options.has_topics) input_topics_ = spec.topics;
+  if (options.has_topics) {
+    input_topics_ = spec.topics;
+    broadcast_topics_ = spec.description_topics;
+  }
   if (spec.has_users()) broadcast_topics_.push_back(shard.topics.erasures);
 }
 
@@ -48,9 +51,10 @@ bool CursorPlacement::place_own(MetadataByTopic& metadata, Cursors& cursors) con
       throw stream::LogError(fmt::format("the topic {} has yet to appear", topic));
     return metadata[topic];
   };
-  // What these hold may be read twice, and what they lose is passed on again by the shards that know it.
+  // What these hold may be read twice, and erasures that are lost are passed on again by the shards that know
+  // them.
   for (const std::string& topic : broadcast_topics_) {
-    const TopicMetadata& found = made(topic, 1);
+    const TopicMetadata& found = topic == shard_.topics.erasures ? made(topic, 1) : metadata[topic];
     TopicCursors& read = cursors.broadcasts[topic];
     if (read.id != found.id) read = {found.id, {}};
     for (int number = 0; number < found.partitions; ++number) {

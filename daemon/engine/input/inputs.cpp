@@ -23,7 +23,9 @@ Inputs::Inputs(stream::Log& log, const Options& options, const ShardId& shard, s
       wakeup_(wakeup),
       plan_(std::move(plan)),
       placement_(log, options, shard, *plan_.spec, plan_.shards),
-      inbox_decoder_(make_inbox_decoder(*plan_.spec)) {}
+      inbox_decoder_(make_inbox_decoder(*plan_.spec)),
+      description_decoder_(plan_.spec->description_topics.empty() ? nullptr
+                                                                  : make_description_decoder(*plan_.spec)) {}
 
 Batch Inputs::next(std::size_t limit, std::int64_t now_ms) {
   Batch batch;
@@ -73,11 +75,14 @@ void Inputs::open() {
     for (const auto& [number, next] : read.next)
       queues_.emplace_back(Source(role, {topic, number}, read.id), next, decoder);
   };
+  std::vector<std::string> missing;
   for (const auto& [topic, read] : cursors.broadcasts) {
-    if (metadata_.contains(topic)) add_queues(Source::Role::broadcast, topic, read, *inbox_decoder_);
+    if (!metadata_.contains(topic)) continue;
+    if (metadata_[topic].partitions == 0) missing.push_back(topic);
+    add_queues(Source::Role::broadcast, topic, read,
+               topic == shard_.topics.erasures ? *inbox_decoder_ : *description_decoder_);
   }
   // A topic that the settings no longer name keeps its cursors, or naming it again would learn it twice.
-  std::vector<std::string> missing;
   for (const std::string& topic : placement_.input_topics()) {
     if (!plan_.with_topics || !problem_.empty()) break;
     if (metadata_[topic].partitions == 0) missing.push_back(topic);

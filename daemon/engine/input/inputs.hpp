@@ -50,6 +50,7 @@ class Inputs {
   Plan plan_;  // Its cursors are those at which the queues were opened.
   CursorPlacement placement_;
   std::unique_ptr<RecordDecoder> inbox_decoder_;
+  std::unique_ptr<RecordDecoder> description_decoder_;
 
   std::unique_ptr<stream::Reader> reader_;
   std::vector<PartitionQueue> queues_;

@@ -49,7 +49,7 @@ void PartitionQueue::decode_records(ArrivalBuffer& buffer, std::int64_t latest_m
       if (!is_event) arrival.reading.cause = buffer.keep(reading.cause);
       arrival.record_ms = record.timestamp_ms;
       arrival.merge_ms = is_event && reading.ts_ms <= latest_ms ? reading.ts_ms : kAtOnce;
-      arrival.original = decoded.original;
+      arrival.original = decoded.is_command ? buffer.keep(decoded.original) : decoded.original;
       arrival.part = part++;
       arrival.is_command = decoded.is_command;
     }

@@ -1,8 +1,12 @@
 #include "daemon/engine/input/record_decoder.hpp"
 
+#include <nlohmann/json.hpp>
+
 #include "daemon/engine/journal/canonical_event.hpp"
+#include "daemon/engine/journal/commands.hpp"
 #include "daemon/engine/journal/inbox.hpp"
 #include "stream/input/decoder.hpp"
+#include "stream/input/row_decoder.hpp"
 
 namespace freshet::engine {
 namespace {
@@ -52,7 +56,53 @@ class InboxDecoder final : public RecordDecoder {
   stream::Reading no_event_;
 };
 
+class DescriptionDecoder final : public RecordDecoder {
+ public:
+  explicit DescriptionDecoder(const Kind& kind)
+      : kind_(kind), shape_(kind.descriptions.value()), rows_(shape_.fields) {}
+
+  Decoded decode(const stream::Record& record) override {
+    no_event_ = {};
+    no_event_.verdict = stream::Reading::Verdict::rejected;
+    try {
+      text_ = commands::encode(command_in(record));
+      return {.readings = {&no_event_, 1}, .original = text_, .is_command = true};
+    } catch (const BadRequest& refusal) {
+      no_event_.cause = "command";
+      no_event_.reason = text_ = refusal.what();
+      return {.readings = {&no_event_, 1}, .original = record.value};
+    }
+  }
+
+ private:
+  commands::Describe command_in(const stream::Record& record) {
+    const auto cells = rows_.decode(record);
+    if (!cells) throw BadRequest(cells.error().reason);
+    const bool deletes = cells->empty();
+    if (deletes && record.key.empty()) throw BadRequest("a deletion needs the key of what it deletes");
+    Json body = Json::object();
+    for (std::size_t field = 0; field < cells->size(); ++field) {
+      if (!(*cells)[field].empty()) body[shape_.fields[field].name] = (*cells)[field];
+    }
+    commands::Describe command =
+        commands::Describe::of(*commands::find_command(kind_, shape_.collection, deletes),
+                               record.key.empty() ? shape_.id_of(body) : std::string(record.key), body);
+    std::ignore = command.for_kind(kind_);
+    return command;
+  }
+
+  const Kind& kind_;
+  const DescriptionShape& shape_;
+  stream::RowDecoder rows_;
+  std::string text_;
+  stream::Reading no_event_;
+};
+
 }  // namespace
+
+std::unique_ptr<RecordDecoder> make_description_decoder(const ModelSpec& spec) {
+  return std::make_unique<DescriptionDecoder>(*spec.kind);
+}
 
 std::unique_ptr<RecordDecoder> make_topic_decoder(const ModelSpec& spec) {
   return std::make_unique<TopicDecoder>(spec);

@@ -13,7 +13,7 @@ class RecordDecoder {
     /// At least one, in order. None if the record cannot be read yet: it is then offered again.
     std::span<const stream::Reading> readings;
     std::string_view awaited{};   ///< Without readings: what it waits for, such as a schema.
-    std::string_view original{};  ///< What to show of a rejected one. It views the record.
+    std::string_view original{};  ///< A command; or what to show of a rejected one, which views the record.
     bool is_command = false;
   };
 
@@ -23,6 +23,8 @@ class RecordDecoder {
 
 /// For a model's input topics, by its `input` block.
 std::unique_ptr<RecordDecoder> make_topic_decoder(const ModelSpec& spec);
+/// For a model's `description_topics`. A record's key is its id, and a deletion needs one.
+std::unique_ptr<RecordDecoder> make_description_decoder(const ModelSpec& spec);
 /// For the topics that Freshet writes for its shards: the inbox, and those that all read.
 std::unique_ptr<RecordDecoder> make_inbox_decoder(const ModelSpec& spec);
 

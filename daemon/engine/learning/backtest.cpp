@@ -29,6 +29,10 @@ Backtest::Backtest(const SpecPointer& spec, int shards, const ModelMemory& memor
   }
 }
 
+void Backtest::command(std::string_view json) {
+  for (Shard& shard : shards_) shard.learner.command(json);
+}
+
 void Backtest::learn_files(const std::vector<std::string>& paths,
                            const std::function<void(double)>& progress) {
   std::vector<Source> sources;

@@ -19,6 +19,8 @@ class Backtest {
 
   Backtest(const SpecPointer& spec, int shards, const ModelMemory& memory, Listeners listeners);
 
+  /// Gives one of the kind's commands to every shard.
+  void command(std::string_view json);
   /// `progress` gets the share of the work that is done. Throws InputError, or Halt if memory runs out.
   void learn_files(const std::vector<std::string>& paths, const std::function<void(double)>& progress);
   /// Publishes what the models hold back while they expect more.

@@ -160,6 +160,10 @@ void Owner::fit_memory_limit(const Group::Mandate& mandate) {
 }
 
 void Owner::report() {
+  if (const std::string notice = has_noticed_ ? "" : state_->model->notice(); !notice.empty()) {
+    spdlog::warn("{}: {}", shard_.label, notice);
+    has_noticed_ = true;
+  }
   const std::uint64_t failures = snapshotter_.take_failures();
   status_.update([&](ShardStatus& status) {
     status.role = ShardStatus::Role::owner;

@@ -86,7 +86,8 @@ class Owner {
   std::optional<Relearner> relearner_;
 
   bool has_input_ = false;  // The open transaction has.
-  bool proven_ = false;     // It has got past whatever made the last owner here fail.
+  bool has_noticed_ = false;
+  bool proven_ = false;  // It has got past whatever made the last owner here fail.
   std::int64_t lag_ = 0;
   std::uint64_t fitted_round_ = 0;
   std::int64_t started_ms_;

@@ -31,6 +31,14 @@ const Kind& read_kind(SettingsReader& reader, const std::string& model_name) {
   return *find_kind(names[reader.choice("kind", names)]);
 }
 
+std::vector<std::string> read_topics(SettingsReader& reader, const std::string& key,
+                                     const std::vector<std::string>& fallback) {
+  std::vector<std::string> topics = reader.texts(key, fallback);
+  for (const std::string& topic : topics) require_plain_name(topic, reader.path_of(key), true);
+  if (std::set(topics.begin(), topics.end()).size() < topics.size()) reader.fail(key, "names a topic twice");
+  return topics;
+}
+
 }  // namespace
 
 void require_plain_name(const std::string& name, std::string_view path, bool dots_allowed) {
@@ -50,10 +58,11 @@ SpecPointer read_model_spec(const std::string& name, const Json& block) {
   SettingsReader reader(block, "models." + name);
   spec->name = name;
   spec->kind = &read_kind(reader, name);
-  spec->topics = reader.texts("topics", {name});
-  for (const std::string& topic : spec->topics) require_plain_name(topic, reader.path_of("topics"), true);
-  if (std::set(spec->topics.begin(), spec->topics.end()).size() < spec->topics.size()) {
-    reader.fail("topics", "names a topic twice");
+  spec->topics = read_topics(reader, "topics", {name});
+  if (const auto& shape = spec->kind->descriptions) {
+    spec->description_topics = read_topics(reader, shape->topics_setting, {});
+    if (std::ranges::find_first_of(spec->topics, spec->description_topics) != spec->topics.end())
+      reader.fail(shape->topics_setting, "names a topic that is in 'topics' too");
   }
   spec->shards = static_cast<int>(reader.integer("shards", 1, 1, kMaxShards));
   if (!reader.any("max_memory").is_null())

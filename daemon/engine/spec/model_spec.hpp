@@ -13,6 +13,7 @@ struct ModelSpec {
   const Kind* kind = nullptr;
   std::string method;
   std::vector<std::string> topics;
+  std::vector<std::string> description_topics;  ///< As the kind's `descriptions` has them.
   int shards = 1;
   std::optional<std::uint64_t> max_memory_bytes;  ///< Over all shards. Unset, it is left to the machines.
   std::int64_t max_future_ms = 0;

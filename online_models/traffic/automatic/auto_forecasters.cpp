@@ -11,15 +11,26 @@ struct Hyperparameters {
   double ridge;
   float mixture_gain;
   int mixture_doublings;
+  Arbiter::Caution caution;
 };
-constexpr Hyperparameters kForNextSlot{0.999, 10, 0.015F, 4};
+constexpr Hyperparameters kForNextSlot{
+    0.999, 10, 0.015F, 4, {.trials = 60, .gain = 0.005, .sharpness = 20, .doubt = 1}};
 /// Neighbouring probes err together, so each says less.
-constexpr Hyperparameters kForBands{0.997, 30, 0.006F, 3};
+constexpr Hyperparameters kForBands{
+    0.9989, 5, 0.006F, 3, {.trials = 130, .gain = 0.012, .sharpness = 8, .doubt = 0.25F}};
+
+/// What a band's regression adds to. A departure beyond any that it has seen is taken to last for a while.
+float prior_of(const Sample<kFarFeatures>& sample, std::size_t band) {
+  constexpr float kHalvingSlots = 250;
+  return static_cast<float>(1 / (1 + kBands[band].middle() / kHalvingSlots)) *
+         sample.features[kLastingDeparture];
+}
 
 }  // namespace
 
-void AutoForecasters::restart(Index index, const Seasons& seasons) {
+void AutoForecasters::restart(Index index, const Seasons& seasons, Step step, Scale scale) {
   clear(index);
+  filters_.resize(index, trends_.write(index).bank.restart(seasons, step, scale));
   bins_.resize(index, presents_.write(index).now.past.choose_seasons(seasons));
 }
 
@@ -29,6 +40,8 @@ void AutoForecasters::copy(Index from, Index to) {
   bands_.copy(from, to);
   probes_.copy(from, to);
   bins_.copy(from, to);
+  trends_.copy(from, to);
+  filters_.copy(from, to);
 }
 
 void AutoForecasters::clear(Index index) {
@@ -40,10 +53,35 @@ void AutoForecasters::clear(Index index) {
   empty(next_slots_);
   empty(bands_);
   empty(probes_);
+  empty(trends_);
   bins_.clear(index);
+  filters_.clear(index);
 }
 
-void AutoForecasters::observe(Index index, Position position, double level, bool corrects) {
+void AutoForecasters::observe(Index index, Position position, const Lesson& lesson, bool corrects) {
+  constexpr float kQuickGain = 0.7F;
+  constexpr float kSlowGain = 0.1F;
+  constexpr float kUsualGain = 0.002F;
+  constexpr float kLeastSeasonality = 0.02F;
+  constexpr float kSeasonalityRange = 0.08F;
+  const double level = lesson.level;
+  Trends& trends = trends_.write(index);
+  if (!corrects) trends.of_newest = trends.of_next;
+  (corrects ? trends.now : trends.before_newest) = corrects ? trends.before_newest : trends.now;
+  Trends::Departure& departure = trends.now;
+  approach(departure.quick, level - lesson.normal, kQuickGain);
+  approach(departure.slow, level - lesson.normal, kSlowGain);
+  approach(departure.usual_slow, std::abs(departure.slow), settling_gain(++departure.count, kUsualGain));
+  if (lesson.ends_withholding && !corrects && departure.withheld != 0)
+    trends.bank.move_by(departure.withheld, filters_.write(index));
+  departure.unlearned = departure.withheld != 0 ? level - lesson.for_trends : 0;
+  departure.withheld = level - lesson.for_trends;
+  // The bank knows no long season.
+  trends.seasonal =
+      trends.bank.has_season()
+          ? 0
+          : std::clamp((lesson.seasonality - kLeastSeasonality) / kSeasonalityRange, 0.0F, 1.0F);
+  trends.bank.observe(position, lesson.for_trends, corrects, filters_.write(index));
   Present& present = presents_.write(index);
   const auto bins = bins_.write(index);
   Past& past = present.now.past;
@@ -66,7 +104,17 @@ void AutoForecasters::observe(Index index, Position position, double level, bool
     present.now.mixture.learn(sample.candidates(past), static_cast<float>(level - sample.base),
                               kForNextSlot.mixture_gain);
   }
-  past.learn(position, level, bins);
+  past.learn(position, level, lesson.for_seasons, bins);
+}
+
+std::optional<double> AutoForecasters::ordinary_forecast(Index index, Position position,
+                                                         bool corrects) const {
+  const Present& present = presents_.read(index);
+  const Trends& trends = trends_.read(index);
+  if (corrects) return present.of_newest.made != 0 ? std::optional(trends.of_newest.level) : std::nullopt;
+  return present.of_next.made != 0 && present.now.past.slots_to(position) == 1
+             ? std::optional(trends.of_next.level)
+             : std::nullopt;
 }
 
 double AutoForecasters::forecast_next(Index index, Position target) {
@@ -84,14 +132,45 @@ double AutoForecasters::forecast_next(Index index, Position target) {
   sample.corrected = sample.regressed + next_slot.corrections[next.correction].predict(sample.features);
   next.level =
       sample.base + present.now.mixture.blend(sample.candidates(past), kForNextSlot.mixture_doublings);
-  return next.level;
+  Trends& trends = trends_.write(index);
+  trends.of_next.by_bank = trends.bank.forecast(target, filters_.read(index)) + trends.now.unlearned;
+  trends.of_next.level =
+      next.level + trends.arbiter.blend(0, static_cast<float>(trends.of_next.by_bank - next.level));
+  return trends.of_next.level;
 }
 
-double AutoForecasters::forecast(Index index, Position target) const {
+void AutoForecasters::describe(Index index, const Target& target, Sample<kFarFeatures>& sample) const {
   const Past& past = presents_.read(index).now.past;
+  const Trends& trends = trends_.read(index);
+  const double usual = 2 * trends.now.usual_slow;
+  past.far_features(
+      target.position, bins_.read(index),
+      {.by_trends = trends.bank.forecast(target.position, filters_.read(index)) + trends.now.unlearned,
+       .normal = target.normal.level,
+       .lasting_normal = target.normal.lasting,
+       .departure = trends.now.quick,
+       .lasting_departure = trends.seasonal * (trends.now.slow - std::clamp(trends.now.slow, -usual, usual))},
+      sample.features);
+  sample.base = past.base();
+}
+
+/// The forecast that needs no probes, less the base.
+float AutoForecasters::structural(Index index, std::size_t band, const Sample<kFarFeatures>& sample) const {
+  constexpr float kSlotsOfUpsAndDowns = 48;
+  const auto times = static_cast<float>(kBands[band].middle()) / kSlotsOfUpsAndDowns;
+  const float normal =
+      std::lerp(sample.features[kLastingNormal], sample.features[kNormal], 1 / (1 + times * times));
+  return std::lerp(sample.features[kByTrends], normal, trends_.read(index).seasonal);
+}
+
+double AutoForecasters::forecast(Index index, const Target& target) const {
+  // The regressions' seasons would make a running total wobble.
+  if (only_rises(index)) return trends_.read(index).bank.forecast(target.position, filters_.read(index));
   Sample<kFarFeatures> sample{};
-  past.far_features(target, bins_.read(index), sample.features);
-  return forecast_by_band(index, band_of(past.slots_to(target)), sample);
+  describe(index, target, sample);
+  const auto [band, share] = between_bands(presents_.read(index).now.past.slots_to(target.position));
+  const double nearer = forecast_by_band(index, band, sample);
+  return share == 0 ? nearer : std::lerp(nearer, forecast_by_band(index, band + 1, sample), share);
 }
 
 /// Completes `sample`, which has its features.
@@ -100,12 +179,11 @@ double AutoForecasters::forecast_by_band(Index index, std::size_t band, Sample<k
   constexpr double kProbesToTrust = 30;
   const Past& past = presents_.read(index).now.past;
   const Bands& bands = bands_.read(index);
-  sample.base = past.base();
-  sample.regressed = bands[band].regression.predict(sample.features);
   std::size_t trusted = band;
   while (trusted > 0 && bands[trusted].scale.count() < kProbesToTrust) --trusted;
-  sample.corrected = trusted == band ? sample.regressed : bands[trusted].regression.predict(sample.features);
-  return sample.base + bands[trusted].mixture.blend(sample.candidates(past), kForBands.mixture_doublings);
+  sample.regressed = prior_of(sample, band) + bands[trusted].regression.predict(sample.features);
+  sample.corrected = bands[trusted].mixture.blend(sample.candidates(past), kForBands.mixture_doublings);
+  return sample.base + bands[band].arbiter.blend(sample.corrected, structural(index, band, sample));
 }
 
 void AutoForecasters::close_slot(Index index) {
@@ -114,6 +192,14 @@ void AutoForecasters::close_slot(Index index) {
   NextSlot& next_slot = next_slots_.write(index);
   const auto& sample = present.of_newest.sample;
   const double level = present.now.past.newest();
+  Trends& trends = trends_.write(index);
+  if (trends.has_come_round == 0 && present.now.past.has_come_round(bins_.read(index))) {
+    // Errors made before the long season was known say little of those to come.
+    trends.has_come_round = 1;
+    for (Band& band : bands_.write(index)) band.arbiter = {};
+  }
+  trends.arbiter.learn(static_cast<float>(present.of_newest.level - level),
+                       static_cast<float>(trends.of_newest.by_bank - level), kForNextSlot.caution);
   const double noise = sample.noise(level, next_slot.scale);
   if (noise == 0) return;
   const double outcome = level - sample.base;
@@ -126,10 +212,9 @@ void AutoForecasters::close_slot(Index index) {
   }
 }
 
-double AutoForecasters::make_probe(Index index, ProbePlace place, Position target) {
+double AutoForecasters::make_probe(Index index, ProbePlace place, const Target& target) {
   auto& sample = probes_.write(index)[place.cell].sample;
-  const Past& past = presents_.read(index).now.past;
-  past.far_features(target, bins_.read(index), sample.features);
+  describe(index, target, sample);
   return forecast_by_band(index, place.band, sample);
 }
 
@@ -140,26 +225,33 @@ void AutoForecasters::learn_probe(Index index, ProbePlace place) {
   const double outcome = past.newest() - sample.base;
   const double noise = sample.noise(past.newest(), band.scale);
   band.mixture.learn(sample.candidates(past), static_cast<float>(outcome), kForBands.mixture_gain);
+  band.arbiter.learn(static_cast<float>(sample.corrected - outcome),
+                     static_cast<float>(structural(index, place.band, sample) - outcome), kForBands.caution);
   if (noise == 0) return;
-  if (!band.regression.learn(sample.features, outcome, noise, {kForBands.forgetting, kForBands.ridge})) {
+  if (!band.regression.learn(sample.features, outcome - prior_of(sample, place.band), noise,
+                             {kForBands.forgetting, kForBands.ridge})) {
     ++repairs_;
   }
 }
 
 std::size_t AutoForecasters::bytes(std::size_t series) const {
-  return series * (sizeof(Present) + sizeof(NextSlot) + sizeof(Bands) + sizeof(Probes)) + bins_.bytes();
+  return series * (sizeof(Present) + sizeof(NextSlot) + sizeof(Bands) + sizeof(Probes) + sizeof(Trends)) +
+         bins_.bytes() + filters_.bytes();
 }
 
 bool AutoForecasters::is_consistent(Index index) const {
-  if (index >= std::min({presents_.size(), next_slots_.size(), bands_.size(), probes_.size()})) return false;
+  if (index >=
+      std::min({presents_.size(), next_slots_.size(), bands_.size(), probes_.size(), trends_.size()}))
+    return false;
   std::size_t bins = 0;
   for (const Season& season : presents_.read(index).now.past.seasons()) bins += season.bins();
-  return bins > 0 && bins == bins_.size(index);
+  return trends_.read(index).bank.floats() == filters_.size(index) && bins > 0 && bins == bins_.size(index);
 }
 
 void AutoForecasters::transfer(Archive& archive) {
-  archive.section("auto", 1);
+  const std::uint32_t version = archive.section("auto", 2, {.oldest = 1});
   archive(presents_, next_slots_, bands_, probes_, bins_, repairs_);
+  if (version > 1) archive(trends_, filters_);
 }
 
 }  // namespace freshet::traffic

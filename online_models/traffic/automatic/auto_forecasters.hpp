@@ -1,32 +1,57 @@
 #pragma once
 
 #include "online_models/core/lists.hpp"
+#include "online_models/traffic/automatic/arbiter.hpp"
 #include "online_models/traffic/automatic/local_correction.hpp"
 #include "online_models/traffic/automatic/sample.hpp"
+#include "online_models/traffic/automatic/trend_bank.hpp"
+#include "online_models/traffic/normal/normal.hpp"
 #include "online_models/traffic/uncertainty/horizons.hpp"
 
 namespace freshet::traffic {
 
-/// The method `auto`, on each series' Scale: a robust regression for the next slot and one for each band of
-/// horizons, each blended with simple forecasts. Every horizon is forecast directly, never from forecasts.
+/// The method `auto`, on each series' Scale and for ordinary days: a robust regression for the next slot and
+/// one for each band of horizons, each blended with simple forecasts. Every horizon is forecast directly,
+/// never from forecasts. Until they have proved themselves, the TrendBank and the Normal answer.
 ///
 /// For each slot, call `observe` and `forecast_next`, again for each correction; and then, when the next
 /// slot begins, `close_slot` and the probes.
 class AutoForecasters {
  public:
-  void restart(Index index, const Seasons& seasons);
+  /// A slot's level on an ordinary day.
+  struct Lesson {
+    double level;
+    double for_seasons;  ///< The same, or in an incident the normal level; as is the next.
+    double for_trends;
+    double normal;
+    float seasonality;              ///< As the Normal has it.
+    bool ends_withholding = false;  ///< From this slot on, an incident's levels are learned as they are.
+  };
+  struct Target {
+    Position position;
+    Normal::Outline normal;
+  };
+
+  void restart(Index index, const Seasons& seasons, Step step, Scale scale);
   void copy(Index from, Index to);
   void clear(Index index);
+  void prefetch(Index index) const {
+    prefetch_object(presents_.read(index));
+    prefetch_object(trends_.read(index));
+  }
 
-  void observe(Index index, Position position, double level, bool corrects);
+  void observe(Index index, Position position, const Lesson& lesson, bool corrects);
+  /// What was forecast for a slot that is about to be observed, if it is the one after the last.
+  [[nodiscard]] std::optional<double> ordinary_forecast(Index index, Position position, bool corrects) const;
+  [[nodiscard]] bool only_rises(Index index) const { return trends_.read(index).bank.only_rises(); }
   /// `target` is the slot after the newest.
   double forecast_next(Index index, Position target);
   /// `target` lies further on.
-  [[nodiscard]] double forecast(Index index, Position target) const;
+  [[nodiscard]] double forecast(Index index, const Target& target) const;
 
   void close_slot(Index index);
   /// Forecasts `target`, and puts aside how.
-  double make_probe(Index index, ProbePlace place, Position target);
+  double make_probe(Index index, ProbePlace place, const Target& target);
   /// The probe aimed at the newest slot.
   void learn_probe(Index index, ProbePlace place);
 
@@ -36,6 +61,11 @@ class AutoForecasters {
   [[nodiscard]] std::size_t bytes(std::size_t series) const;
   [[nodiscard]] bool is_consistent(Index index) const;
   void transfer(Archive& archive);
+
+  /// These are in migrations/.
+  [[nodiscard]] std::optional<double> usual_level(Index index, double length, double from, double to) const;
+  void start_trends(Index index, const Seasons& seasons, Step step, Scale scale);
+  void learn_trend(Index index, Position position, double level);
 
  private:
   static constexpr std::uint32_t kCorrectionsPerCycle = 24;
@@ -75,15 +105,50 @@ class AutoForecasters {
     RidgeRegression<kFarFeatures> regression;
     Mixture mixture;
     ErrorScale scale;
-    FRESHET_LAYOUT(Band, 0, 867174, regression, mixture, scale)
+    Arbiter arbiter;
+    static Migration migration_from(std::uint32_t layout);
+    FRESHET_LAYOUT(Band, 1, 406810, regression, mixture, scale, arbiter)
   };
   using Bands = std::array<Band, kBands.size()>;
   struct Probe {
     Sample<kFarFeatures> sample;
-    FRESHET_LAYOUT(Probe, 0, 171566, sample)
+    static Migration migration_from(std::uint32_t layout);
+    FRESHET_LAYOUT(Probe, 1, 703281, sample)
   };
   using Probes = std::array<Probe, kProbeCells>;
 
+  struct Trends {
+    struct Forecast {
+      double level;
+      double by_bank;
+      FRESHET_FIELDS(Forecast, level, by_bank)
+    };
+
+    /// Exponential means of the level less its normal.
+    struct Departure {
+      double quick;
+      double slow;
+      double usual_slow;  // The mean size of `slow`.
+      double count;
+      double withheld;   // The part of the newest level that was kept from the bank.
+      double unlearned;  // The same, unless it is a lone spike's.
+      FRESHET_FIELDS(Departure, quick, slow, usual_slow, count, withheld, unlearned)
+    };
+
+    TrendBank bank;
+    Arbiter arbiter;
+    Forecast of_newest;
+    Forecast of_next;
+    Departure now;
+    Departure before_newest;
+    float seasonal;  // The Normal's share in the structural forecast, where the rest is the bank's.
+    std::uint32_t has_come_round;
+    FRESHET_LAYOUT(Trends, 0, 947049, bank, arbiter, of_newest, of_next, now, before_newest, seasonal,
+                   has_come_round)
+  };
+
+  void describe(Index index, const Target& target, Sample<kFarFeatures>& sample) const;
+  [[nodiscard]] float structural(Index index, std::size_t band, const Sample<kFarFeatures>& sample) const;
   double forecast_by_band(Index index, std::size_t band, Sample<kFarFeatures>& sample) const;
 
   Rows<Present> presents_;
@@ -91,6 +156,8 @@ class AutoForecasters {
   Rows<Bands> bands_;
   Rows<Probes> probes_;
   Lists<SeasonBin> bins_;
+  Rows<Trends> trends_;
+  Lists<float> filters_;
   std::uint64_t repairs_ = 0;
 };
 

@@ -6,7 +6,6 @@
 #include "online_models/traffic/settings.hpp"
 
 namespace freshet::traffic {
-namespace {
 
 /// Worked out as a double, and kept as a float.
 struct Feature {
@@ -14,10 +13,9 @@ struct Feature {
   float value;
 };
 
-/// For any horizon. Levels are measured from the base. "Short", "long" and "hour" are the seasons, read at
-/// the target's time in them; a "departure" is how the newest levels lay against a season.
-struct FarFeatures {
-  // Each a forecast in itself, in the order of SimpleForecast.
+/// Each a forecast in itself, in the order of SimpleForecast. Levels are measured from the base. "Short",
+/// "long" and "hour" are the seasons, read at the target's time in them.
+struct SimpleFeatures {
   Feature newest;
   Feature slow_median;
   Feature short_usual;
@@ -25,7 +23,33 @@ struct FarFeatures {
   Feature short_last_with_drift;
   Feature long_usual;
   Feature long_last;
-  // What only a regression can use.
+};
+static_assert(offsetof(SimpleFeatures, long_last) == kLongLast * sizeof(float) &&
+              sizeof(SimpleFeatures) == kSimpleForecasts * sizeof(float));
+
+namespace {
+
+/// For any horizon. A "departure" is how the newest levels lay against a season, or against their normal.
+struct FarFeatures {
+  SimpleFeatures simple;
+  Feature slow_mean;
+  Feature by_trends;
+  Feature short_usual_smoothed;
+  Feature short_departure;
+  Feature normal;
+  Feature lasting_normal;
+  Feature normal_departure;
+  Feature hour_usual;
+  Feature lasting_departure;
+};
+static_assert(offsetof(FarFeatures, by_trends) == kByTrends * sizeof(float) &&
+              offsetof(FarFeatures, normal) == kNormal * sizeof(float) &&
+              offsetof(FarFeatures, lasting_normal) == kLastingNormal * sizeof(float) &&
+              offsetof(FarFeatures, lasting_departure) == kLastingDeparture * sizeof(float));
+
+/// For the next slot. Lag 1 is the newest level.
+struct NextSlotFeatures {
+  SimpleFeatures simple;
   Feature slow_mean;
   Feature short_before_last;
   Feature short_usual_smoothed;
@@ -35,12 +59,6 @@ struct FarFeatures {
   Feature long_departure;
   Feature long_recent_departure;
   Feature hour_usual;
-};
-static_assert(offsetof(FarFeatures, long_last) == kLongLast * sizeof(float) &&
-              offsetof(FarFeatures, slow_mean) == kSimpleForecasts * sizeof(float));
-
-/// What the next slot's regression has besides. Lag 1 is the newest level.
-struct NextSlotFeatures {
   Feature lag_2;
   Feature lag_3;
   Feature lag_4;
@@ -94,7 +112,7 @@ void Past::enter(std::int64_t wall_slot, std::span<SeasonBin> bins) {
   }
 }
 
-void Past::learn(Position position, double level, std::span<SeasonBin> bins) {
+void Past::learn(Position position, double level, double usual, std::span<SeasonBin> bins) {
   // The newest level's share in each mean: they span about 3, 20 and 50 slots.
   constexpr double kQuickGain = 0.3;
   constexpr double kSlowGain = 0.05;
@@ -115,7 +133,7 @@ void Past::learn(Position position, double level, std::span<SeasonBin> bins) {
   step_towards(slow_median_, level, settling_gain(count_, kSlowPace) * mean_distance_);
   lags_ = {level, lags_[0], lags_[1], lags_[2], lags_[3]};
   for (Season& season : seasons_) {
-    if (season.bins() > 0) season.learn(position.wall_slot, level, bins);
+    if (season.bins() > 0) season.learn(position.wall_slot, level, usual - origin_, bins);
   }
 }
 
@@ -135,52 +153,82 @@ SeasonBin Past::from_base(const Season& season, Position target, std::span<const
   return season.bins() > 0 ? from_base(bins[season.place_of(target.wall_slot)]) : SeasonBin{};
 }
 
-void Past::far_features(Position target, std::span<const SeasonBin> bins,
-                        std::span<float, kFarFeatures> features) const {
+bool Past::has_come_round(std::span<const SeasonBin> bins) const {
+  return seasons_[kLong].bins() > 0 && bins[seasons_[kLong].place()].visits > 1;
+}
+
+/// The seasons at a target's time.
+struct Past::Readings {
+  SeasonBin in_short;
+  SeasonBin in_long;
+  SeasonBin in_hour;
+  double short_smoothed;
+  SimpleFeatures simple;
+};
+
+Past::Readings Past::read(Position target, std::span<const SeasonBin> bins) const {
   const Season& season = seasons_[kShort];
   const std::uint32_t place = season.place_of(target.wall_slot);
   const SeasonBin in_short = from_base(bins[place]);
   const SeasonBin in_long = from_base(seasons_[kLong], target, bins);
-  const Season::Departure& off_short = season.departure();
-  const Season::Departure& off_long = seasons_[kLong].departure();
-  const bool known = in_short.visits > 0;
-  const double drift = off_short.drift * season.cycles_in(std::min(slots_to(target), kLongestHorizon));
+  const double drift =
+      season.departure().drift * season.cycles_in(std::min(slots_to(target), kLongestNearHorizon));
+  return {in_short,
+          in_long,
+          from_base(seasons_[kHour], target, bins),
+          in_short.visits > 0 ? season.usual_around(place, bins) - quick_mean_ : 0,
+          {.newest = lags_[0] - quick_mean_,
+           .slow_median = slow_median_ - quick_mean_,
+           .short_usual = in_short.usual,
+           .short_last = in_short.last,
+           .short_last_with_drift = in_short.last + drift,
+           .long_usual = in_long.usual,
+           .long_last = in_long.last}};
+}
 
-  // A departure from the season tends to grow and shrink with the season's own level.
-  const double usual_then = base() + in_short.usual;
-  const double usual_now = newest() - off_short.from_usual;
-  const bool grows = known && usual_then > 0 && usual_now > 0;
-  const double growth = grows ? (usual_then - usual_now) / (usual_then + usual_now) : 0;
-
-  set_features(features,
-               FarFeatures{
-                   .newest = lags_[0] - quick_mean_,
-                   .slow_median = slow_median_ - quick_mean_,
-                   .short_usual = in_short.usual,
-                   .short_last = in_short.last,
-                   .short_last_with_drift = in_short.last + drift,
-                   .long_usual = in_long.usual,
-                   .long_last = in_long.last,
-                   .slow_mean = slow_mean_ - quick_mean_,
-                   .short_before_last = in_short.before_last,
-                   .short_usual_smoothed = known ? season.usual_around(place, bins) - quick_mean_ : 0,
-                   .short_departure = off_short.from_usual,
-                   .short_recent_departure = off_short.lately_from_usual,
-                   .short_recent_departure_by_growth = growth * off_short.lately_from_usual,
-                   .long_departure = off_long.from_usual,
-                   .long_recent_departure = off_long.lately_from_usual,
-                   .hour_usual = from_base(seasons_[kHour], target, bins).usual,
-               });
+void Past::far_features(Position target, std::span<const SeasonBin> bins, const Hints& hints,
+                        std::span<float, kFarFeatures> features) const {
+  Readings at = read(target, bins);
+  at.simple.long_last = seasons_[kLong].without_echo(at.in_long);
+  set_features(features, FarFeatures{
+                             .simple = at.simple,
+                             .slow_mean = slow_mean_ - quick_mean_,
+                             .by_trends = hints.by_trends - base(),
+                             .short_usual_smoothed = at.short_smoothed,
+                             .short_departure = seasons_[kShort].departure().from_usual,
+                             .normal = hints.normal - base(),
+                             .lasting_normal = hints.lasting_normal - base(),
+                             .normal_departure = hints.departure,
+                             .hour_usual = at.in_hour.usual,
+                             .lasting_departure = hints.lasting_departure,
+                         });
 }
 
 void Past::near_features(Position target, std::span<const SeasonBin> bins, double surprise,
                          std::span<float, kNearFeatures> features) const {
-  far_features(target, bins, features.first<kFarFeatures>());
+  const Readings at = read(target, bins);
   const Season& longer = seasons_[kLong];
-  const bool known = from_base(longer, target, bins).visits > 0;
+  const bool known = at.in_long.visits > 0;
   const Season::Departure& off_short = seasons_[kShort].departure();
   const double move = lags_[0] - quick_mean_;
+
+  // A departure from the season tends to grow and shrink with the season's own level.
+  const double usual_then = base() + at.in_short.usual;
+  const double usual_now = newest() - off_short.from_usual;
+  const bool grows = at.in_short.visits > 0 && usual_then > 0 && usual_now > 0;
+  const double growth = grows ? (usual_then - usual_now) / (usual_then + usual_now) : 0;
+
   const NextSlotFeatures named{
+      .simple = at.simple,
+      .slow_mean = slow_mean_ - quick_mean_,
+      .short_before_last = at.in_short.before_last,
+      .short_usual_smoothed = at.short_smoothed,
+      .short_departure = off_short.from_usual,
+      .short_recent_departure = off_short.lately_from_usual,
+      .short_recent_departure_by_growth = growth * off_short.lately_from_usual,
+      .long_departure = longer.departure().from_usual,
+      .long_recent_departure = longer.departure().lately_from_usual,
+      .hour_usual = at.in_hour.usual,
       .lag_2 = lags_[1] - quick_mean_,
       .lag_3 = lags_[2] - quick_mean_,
       .lag_4 = lags_[3] - quick_mean_,
@@ -196,10 +244,10 @@ void Past::near_features(Position target, std::span<const SeasonBin> bins, doubl
       .long_departure_from_last = longer.departure().from_last,
       .long_usual_smoothed =
           known ? longer.usual_around(longer.place_of(target.wall_slot), bins) - quick_mean_ : 0,
-      .hour_last = from_base(seasons_[kHour], target, bins).last,
+      .hour_last = at.in_hour.last,
       .hour_departure = seasons_[kHour].departure().from_usual,
   };
-  set_features(features.last<kNearFeatures - kFarFeatures>(), named);
+  set_features(features, named);
 }
 
 }  // namespace freshet::traffic

@@ -22,6 +22,17 @@ enum SimpleForecast : std::uint8_t {
   kLongLast,
   kSimpleForecasts
 };
+/// The places of Hints among the far features.
+enum HintPlace : std::uint8_t { kByTrends = 8, kNormal = 11, kLastingNormal = 12, kLastingDeparture = 15 };
+
+/// What other models say of a slot beyond the next.
+struct Hints {
+  double by_trends;
+  double normal;
+  double lasting_normal;
+  double departure;          ///< Of the newest levels from their normal.
+  double lasting_departure;  ///< The part of a longer one that is beyond the usual.
+};
 
 /// All that `auto` remembers of a series' levels, apart from its seasons' bins, and the features that it
 /// draws from that. Starts as zero bytes.
@@ -32,10 +43,12 @@ class Past {
 
   /// Call it before `learn` for a new slot.
   void enter(std::int64_t wall_slot, std::span<SeasonBin> bins);
-  void learn(Position position, double level, std::span<SeasonBin> bins);
+  /// The seasons learn `usual` in place of the level.
+  void learn(Position position, double level, double usual, std::span<SeasonBin> bins);
 
   /// The level that features and forecasts are measured from: a quick exponential mean.
   [[nodiscard]] double base() const { return origin_ + quick_mean_; }
+  [[nodiscard]] double origin() const { return origin_; }
   [[nodiscard]] double newest() const { return origin_ + lags_[0]; }
   [[nodiscard]] std::int64_t slots_to(Position target) const { return target.slot - slot_; }
   /// The range that a forecast must keep to: that of the levels seen, widened by its own width each way.
@@ -45,16 +58,21 @@ class Past {
   [[nodiscard]] const std::array<Season, kSeasons>& seasons() const { return seasons_; }
   [[nodiscard]] const Season& short_season() const { return seasons_[kShort]; }
 
+  /// Whether the newest slot's time in the long season has been visited before.
+  [[nodiscard]] bool has_come_round(std::span<const SeasonBin> bins) const;
+
   /// For any horizon.
-  void far_features(Position target, std::span<const SeasonBin> bins,
+  void far_features(Position target, std::span<const SeasonBin> bins, const Hints& hints,
                     std::span<float, kFarFeatures> features) const;
-  /// Those and more, for the next slot. `surprise` is the newest level less its forecast.
+  /// For the next slot. `surprise` is the newest level less its forecast.
   void near_features(Position target, std::span<const SeasonBin> bins, double surprise,
                      std::span<float, kNearFeatures> features) const;
 
  private:
   enum : std::uint8_t { kShort, kLong, kHour };
 
+  struct Readings;
+  [[nodiscard]] Readings read(Position target, std::span<const SeasonBin> bins) const;
   /// A bin that has had no visit reads as the base.
   [[nodiscard]] SeasonBin from_base(const SeasonBin& bin) const;
   [[nodiscard]] SeasonBin from_base(const Season& season, Position target,

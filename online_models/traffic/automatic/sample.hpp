@@ -10,13 +10,13 @@ template <std::size_t N>
 struct Sample {
   std::array<float, N> features;
   double base;
-  float regressed;  ///< By its horizon's own regression.
-  float corrected;  ///< The same, improved where that is possible.
+  float regressed;  ///< By a regression.
+  float corrected;  ///< The same, improved: for the next slot by its time of day, and beyond by the Mixture.
 
   [[nodiscard]] Candidates candidates(const Past& past) const {
     Candidates all;
     std::copy_n(features.begin(), kSimpleForecasts, all.begin());
-    all.back() = corrected;
+    all.back() = N == kNearFeatures ? corrected : regressed;
     // One step ahead, the plain regression is worth more than the value a long season ago.
     if (N == kNearFeatures) all[kLongLast] = regressed;
     const auto [least, most] = past.plausible();

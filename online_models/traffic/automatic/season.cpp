@@ -5,7 +5,7 @@ namespace freshet::traffic {
 float Season::usual_around(std::uint32_t place, std::span<const SeasonBin> bins) const {
   // In a day, the neighbours lie at least a quarter of an hour apart.
   constexpr std::uint32_t kFinestParts = 96;
-  const auto own = bins.subspan(first_bin_, bins_);
+  const auto own = this->own(bins);
   const std::uint32_t stride = std::max(bins_ / kFinestParts, 1U);
   std::uint32_t before = place - first_bin_;
   std::uint32_t after = before;
@@ -20,13 +20,22 @@ float Season::usual_around(std::uint32_t place, std::span<const SeasonBin> bins)
   return sum / count;
 }
 
+float Season::without_echo(const SeasonBin& bin) const {
+  constexpr float kVisitsToOutvote = 3;
+  constexpr float kMeanDepartures = 1.5F;
+  if (bin.visits < kVisitsToOutvote) return bin.last;
+  const auto room = static_cast<float>(kMeanDepartures * mean_departure_);
+  return std::clamp(bin.last, std::min(bin.usual - room, bin.before_last),
+                    std::max(bin.usual + room, bin.before_last));
+}
+
 void Season::enter(std::int64_t wall_slot, std::span<SeasonBin> bins) {
   const std::uint32_t place = place_of(wall_slot);
   if (visit_slots_ > 0 && place != place_) finish_visit(bins[place_]);
   place_ = place;
 }
 
-void Season::learn(std::int64_t wall_slot, double level, std::span<SeasonBin> bins) {
+void Season::learn(std::int64_t wall_slot, double level, double usual, std::span<SeasonBin> bins) {
   constexpr double kLatelyGain = 0.15;
   constexpr double kDriftGain = 0.03;
   constexpr double kMeanDepartureGain = 0.02;
@@ -42,7 +51,7 @@ void Season::learn(std::int64_t wall_slot, double level, std::span<SeasonBin> bi
   if (known) {
     approach(mean_departure_, std::abs(now.from_usual), settling_gain(++departures_, kMeanDepartureGain));
   }
-  visit_sum_ += level;
+  visit_sum_ += usual;
   ++visit_slots_;
   if (place_of(wall_slot + 1) != place_ || bins_ == 1) finish_visit(bin);
 }

@@ -42,6 +42,10 @@ class Season {
         bins_(static_cast<std::uint32_t>(std::min<double>(length, most_bins))) {}
 
   [[nodiscard]] std::uint32_t bins() const { return bins_; }
+  [[nodiscard]] double length() const { return 1 / cycles_per_slot_; }
+  [[nodiscard]] std::span<const SeasonBin> own(std::span<const SeasonBin> bins) const {
+    return bins.subspan(first_bin_, bins_);
+  }
   [[nodiscard]] const Departure& departure() const { return departure_; }
   /// How many cycles it takes to cover `slots`.
   [[nodiscard]] double cycles_in(std::int64_t slots) const {
@@ -59,10 +63,13 @@ class Season {
   /// The mean of `usual` about a bin that has been visited, which is less noisy.
   [[nodiscard]] float usual_around(std::uint32_t place, std::span<const SeasonBin> bins) const;
 
+  /// A bin's last visit, unless that was odd and the one before it was not.
+  [[nodiscard]] float without_echo(const SeasonBin& bin) const;
+
   /// Call it before `learn` for a new slot: a gap may have left a bin unfinished.
   void enter(std::int64_t wall_slot, std::span<SeasonBin> bins);
-  /// Changes no bin but that of `wall_slot`.
-  void learn(std::int64_t wall_slot, double level, std::span<SeasonBin> bins);
+  /// Changes no bin but that of `wall_slot`, which learns `usual` in place of the level.
+  void learn(std::int64_t wall_slot, double level, double usual, std::span<SeasonBin> bins);
 
   /// The bin that was entered last.
   [[nodiscard]] std::uint32_t place() const { return place_; }

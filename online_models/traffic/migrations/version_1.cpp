@@ -47,6 +47,18 @@ Migration Gatherer::Progress::migration_from(std::uint32_t /*layout*/) {
   });
 }
 
+Migration Observation::migration_from(std::uint32_t /*layout*/) {
+  struct Observation0 {
+    std::int64_t ts_ms : 63;
+    std::uint64_t anomaly : 1;
+    double value;
+    Point expected;
+  };
+  return Migration::of<Observation0>([](const Observation0& old) {
+    return Observation{old.ts_ms, old.anomaly, 0, old.value, old.expected, old.expected.value};
+  });
+}
+
 /// Every series with a step had its method's tables, at its own index.
 void Forecasters::seat_at_own_indices() {
   seatings_.resize(series_.size());
@@ -54,6 +66,7 @@ void Forecasters::seat_at_own_indices() {
   for (Index index = 0; index < series_.size(); ++index) {
     if (grid(index).step().known()) {
       seatings_.write(index).seat = index + 1;
+      seed_normal(index);
     } else {
       seats_.release(index);
     }

@@ -14,7 +14,7 @@ std::size_t numbers_for(std::size_t lags) { return lags + 2 * factorisation_size
 std::vector<std::int32_t> usual_lags(const Seasons& seasons) {
   std::vector<std::int32_t> lags{1, 2, 3, 4};
   for (const double season : {seasons.hour, seasons.shorter, seasons.longer}) {
-    if (season > kLongestHorizon) continue;
+    if (season > kLongestNearHorizon) continue;
     for (const std::int64_t lag : {std::llround(season), std::llround(season) + 1}) {
       if (lag > lags.back()) lags.push_back(static_cast<std::int32_t>(lag));
     }
@@ -130,10 +130,12 @@ double Autoregressions::Path::at(std::int64_t wall_slot) {
   if (summary.rows < kRowsPerLag * head.lag_count) return values_.ago(0);
   const auto weights = all_.numbers_.read(index_);
   const double range = summary.highest - summary.lowest;
-  const std::int64_t ahead = std::clamp<std::int64_t>(wall_slot - values_.newest_slot(), 1, kLongestHorizon);
+  const std::int64_t ahead =
+      std::clamp<std::int64_t>(wall_slot - values_.newest_slot(), 1, length_ + kLongestNearHorizon);
+  if (ahead > std::max<std::int64_t>(length_, 1)) later_.resize(ahead - 1);
   for (; length_ < ahead; ++length_) {
     const auto lagged = [&](std::int64_t lag) {
-      return lag <= length_ ? forecasts_[length_ - lag] : values_.ago(lag - length_ - 1);
+      return lag <= length_ ? forecast(length_ - lag) : values_.ago(lag - length_ - 1);
     };
     double sum = 0;
     for (std::size_t k = head.lag_count; k-- > 0;) {
@@ -141,10 +143,10 @@ double Autoregressions::Path::at(std::int64_t wall_slot) {
     }
     // Unstable weights would grow without end. This leaves room for a steady trend.
     const double room = range * (1 + static_cast<double>(length_) / summary.rows);
-    forecasts_[length_] =
+    forecast(length_) =
         std::isfinite(sum) ? std::clamp(sum, summary.lowest - room, summary.highest + room) : values_.ago(0);
   }
-  return forecasts_[ahead - 1];
+  return forecast(ahead - 1);
 }
 
 bool Autoregressions::is_consistent(Index index) const {

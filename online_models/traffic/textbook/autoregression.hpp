@@ -23,14 +23,18 @@ class Autoregressions {
     Path(const Autoregressions& all, Index index, SlotValues::View values)
         : all_(all), index_(index), values_(values) {}
 
+    /// One call goes at most kLongestNearHorizon further, which bounds the work of a long gap.
     double at(std::int64_t wall_slot);
 
    private:
+    double& forecast(std::int64_t place) { return place == 0 ? first_ : later_[place - 1]; }
+
     const Autoregressions& all_;
     Index index_;
     SlotValues::View values_;
     std::int64_t length_ = 0;
-    std::array<double, kLongestHorizon> forecasts_;
+    double first_ = 0;  // Apart from the rest, so that one step allocates nothing.
+    std::vector<double> later_;
   };
 
   /// Returns the longest lag.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <cmath>
 #include <cstdint>
 #include <utility>
 
@@ -50,6 +51,16 @@ constexpr std::size_t band_of(std::int64_t horizon) {
   std::size_t band = 0;
   while (band + 1 < kBands.size() && horizon > kBands[band].farthest()) ++band;
   return band;
+}
+
+/// The last band whose middle is not beyond `horizon`, or the first, and the share of the way to the next.
+inline std::pair<std::size_t, double> between_bands(std::int64_t horizon) {
+  const auto steps = static_cast<double>(horizon);
+  std::size_t band = 0;
+  while (band + 1 < kBands.size() && steps >= kBands[band + 1].middle()) ++band;
+  const double middle = kBands[band].middle();
+  if (band + 1 == kBands.size() || steps <= middle) return {band, 0};
+  return {band, std::log(steps / middle) / std::log(kBands[band + 1].middle() / middle)};
 }
 
 /// Where a band keeps the probe that aims at a slot.

@@ -32,6 +32,7 @@ class Spread {
   struct Gains {
     double error;
     float factor;
+    double settling = 1;  ///< Less, for a young series' first errors to count less than its later ones.
   };
 
   [[nodiscard]] float count() const { return count_; }
@@ -50,7 +51,7 @@ class Spread {
       adjust(below_, -error > usual * below_, coverage, gains);
       adjust(above_, error > usual * above_, coverage, gains);
     }
-    approach(mean_error_, std::abs(error), settling_gain(++count_, gains.error));
+    approach(mean_error_, std::abs(error), settling_gain(1 + count_++ * gains.settling, gains.error));
   }
 
  private:

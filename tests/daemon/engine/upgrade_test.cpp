@@ -137,9 +137,11 @@ TEST_CASE("stored settings change only with their version") {
        "rating_weight shards topics trending_ratings trending_time user_day user_day_rate user_drift "
        "user_drift_rate user_scale user_scale_rate user_spline user_spline_rate"},
       {"traffic",
-       "aggregate alpha counter event_id_window forgetting gauge_limit gauge_series grace history input "
+       "aggregate alpha bounds calendar_topics counter direction event_id_window forgetting gauge_limit "
+       "gauge_series grace history input "
        "interval "
-       "kind lags max_future max_memory method publish_steps seasons shards silent_slots step time_zone "
+       "kind lags max_future max_memory method peak_ahead publish_steps seasons sensitivity shards "
+       "silent_slots step time_zone "
        "topics window"},
       {"play",
        "context context_decay coupling dimensions event_id_window input kind learning_rate max_future "

@@ -65,7 +65,7 @@ TEST_CASE("an unknown series or too far a horizon is refused") {
   Feed feed;
   add_series(feed, {"s"});
   CHECK(status_of(feed, "forecast", {{"series", "s"}, {"steps", 2016}}) == 200);
-  CHECK(status_of(feed, "forecast", {{"series", "s"}, {"steps", 2017}}) == 400);
+  CHECK(status_of(feed, "forecast", {{"series", "s"}, {"steps", 50'401}}) == 400);
   CHECK(status_of(feed, "forecast", {{"series", "t"}}) == 404);
   CHECK(status_of(feed, "history", {{"series", "t"}}) == 404);
 }
@@ -79,6 +79,8 @@ TEST_CASE("a deleted or evicted series leaves nothing to the one that takes its 
       used.model().limit_memory(used.model().memory_bytes());
       add_series(used, {"brief"});
       CHECK(names_in(used.ask("series")["series"]) == "brief");
+      CHECK(!used.model().apply({"series", "brief", true, Request()}));
+      used.model().limit_memory(fresh.model().memory_limit());
     } else {
       CHECK(!used.model().apply({"series", "old", true, Request()}));
     }

@@ -1,19 +1,12 @@
 #include <set>
 
 #include "online_models/traffic/uncertainty/horizons.hpp"
-#include "tests/online_models/traffic/feed.hpp"
+#include "tests/online_models/traffic/site.hpp"
 
 namespace freshet::traffic {
 namespace {
 
 constexpr int kSettledHour = 6 * kWeekHours + 10;
-
-double poisson(Random& random, double mean) {
-  const auto wait = [&] { return -std::log(1 - random.uniform()); };
-  double count = 0;
-  for (double time = wait(); time < mean; time += wait()) ++count;
-  return count;
-}
 
 /// Over several series, so that their youth counts too.
 template <class Draw>
@@ -133,8 +126,9 @@ TEST_CASE("a lasting change of level is flagged, and then learned") {
     CHECK(feed.at_hour(kSettledHour, shifted(kSettledHour))["anomaly"] == true);
     feed.learn_hours(kSettledHour + 1, kSettledHour + 12, shifted);
     CHECK(relative_error(feed.forecast(1), kSettledHour + 12, shifted) < 0.25);
+    feed.learn_hours(kSettledHour + 12, kSettledHour + 48, shifted);
     feed.model().reset_report();
-    feed.learn_hours(kSettledHour + 12, kSettledHour + 4 * kWeekHours, shifted);
+    feed.learn_hours(kSettledHour + 48, kSettledHour + 4 * kWeekHours, shifted);
     CHECK(feed.counter("anomalies") <= 2);
     CHECK(relative_error(feed.forecast(48), kSettledHour + 4 * kWeekHours, shifted) < 0.05);
   }

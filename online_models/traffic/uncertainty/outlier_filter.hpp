@@ -5,24 +5,20 @@
 
 namespace freshet::traffic {
 
-/// Marks an error that is far outside the interval, and also well beyond the largest seen lately on its
-/// side. The second test keeps series with heavy tails or rare counts quiet. Starts as zero bytes.
-class Alarm {
+/// Cuts back an error that is far outside the interval, and also well beyond the largest seen lately on its
+/// side, so that a method learns little from a spike. Starts as zero bytes.
+class OutlierFilter {
  public:
   struct Circumstances {
     bool unchanged;  ///< The value equals the one before.
     bool handful;    ///< It is a count, and differs from its forecast by very few.
   };
-  struct Verdict {
-    bool anomaly;
-    /// The part of the error to learn from: little of a lone anomaly, and more with each that follows.
-    double believed_error;
-  };
 
-  Verdict judge(double error, Reach reach, Circumstances circumstances) {
+  /// The part of the error to learn from: little of a lone outlier, and more with each that follows.
+  double believe(double error, Reach reach, Circumstances circumstances) {
     constexpr double kTimesReach = 2.5;
     constexpr double kTimesLargest = 1.5;
-    // A young series raises no alarm, and discounts only errors many times its largest so far.
+    // A young series discounts only errors many times its largest so far.
     constexpr float kValuesToArm = 30;
     constexpr float kValuesToDoubt = 5;
     constexpr double kWildRatio = 8;
@@ -39,13 +35,13 @@ class Alarm {
     if (size <= limit || by_chance || count_ <= kValuesToDoubt) {
       largest = std::max(largest, static_cast<float>(size));
       run_ = 0;
-      return {false, error};
+      return error;
     }
     const double believed = std::min(size, std::exp2(run_) * limit);
     // After a constant run there is no measure of how much is too much.
     largest = static_cast<float>(limit == 0 ? size / 2 : std::max(limit, size / 1000));
     ++run_;
-    return {armed, std::copysign(believed, error)};
+    return std::copysign(believed, error);
   }
 
  private:
@@ -68,7 +64,7 @@ class Alarm {
   float count_;
   float run_;
 
-  FRESHET_FIELDS(Alarm, largest_below_, largest_above_, count_, run_)
+  FRESHET_FIELDS(OutlierFilter, largest_below_, largest_above_, count_, run_)
 };
 
 }  // namespace freshet::traffic
