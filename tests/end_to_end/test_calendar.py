@@ -140,4 +140,4 @@ def test_every_shard_reads_the_calendar_topic_before_its_backlog(kafka, new_daem
     assert until(lambda: max(peaks()) < 120)
     daemon.kill(lose_disk=True)
     daemon.start()
-    assert len(daemon.get("traffic/calendar")["calendar"]) == 4
+    assert until(lambda: len(daemon.get("traffic/calendar")["calendar"]) == 4)

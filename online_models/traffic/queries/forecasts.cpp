@@ -18,7 +18,8 @@ std::vector<double> quantiles_asked(const Request& request) {
     for (const auto part : std::views::split(list, ',')) {
       const std::string_view text(part.begin(), part.end());
       double& share = shares.emplace_back();
-      if (std::from_chars(text.begin(), text.end(), share).ptr != text.end() || !(share > 0 && share < 1))
+      if (std::from_chars(text.begin(), text.end(), share).ptr != text.end() || std::isnan(share) ||
+          share <= 0 || share >= 1)
         throw BadRequest(
             fmt::format("'quantiles' has '{}'; expected numbers between 0 and 1, such as 0.1,0.99", text));
     }

@@ -118,7 +118,7 @@ inline double noisy_office_traffic(std::int64_t hour) {
 
 /// The mean of |forecast − truth| / truth, for the hours from `first_hour` on.
 template <class Values>
-double relative_error(const Json& points, int first_hour, Values truth_at) {
+double relative_error(const Json& points, int first_hour, const Values& truth_at) {
   double sum = 0;
   for (const Json& point : points) sum += std::abs(point["value"].get<double>() / truth_at(first_hour++) - 1);
   return sum / static_cast<double>(points.size());
