@@ -16,6 +16,7 @@ class Normal {
  public:
   static constexpr int kCandidates = 8;
   using PerCandidate = std::array<float, kCandidates>;
+  using PerCandidateFloats = Floats<kCandidates>;
 
   struct Outline {
     double level;
@@ -89,7 +90,7 @@ class Normal {
   struct Readings;
 
   [[nodiscard]] bool fits(Candidate candidate) const { return (fitting_ >> candidate & 1) != 0; }
-  [[nodiscard]] Floats<kCandidates> sizes_of(const PerCandidate& profiles) const;
+  [[nodiscard]] PerCandidateFloats sizes_of(const PerCandidate& profiles) const;
   [[nodiscard]] Reading with_detail(Reading coarse, Reading day, Reading fine_day) const;
   [[nodiscard]] Readings read(std::int64_t slot, std::span<const ProfileBin> bins) const;
   [[nodiscard]] Outline outline_of(const Readings& readings, PerCandidate& forecasts,
@@ -99,7 +100,7 @@ class Normal {
   void learn_profiles(std::int64_t wall_slot, const Expectation& expected, const Lesson& lesson,
                       std::span<ProfileBin> bins);
   void learn_levels(const Expectation& expected);
-  void learn_errors(const Floats<kCandidates>& misses);
+  void learn_errors(const PerCandidateFloats& misses);
   void follow_clocks();
 
   double origin_;  // The first level. Floats are measured from it, to keep the detail of a series near 1e9.
