@@ -1,6 +1,8 @@
 #include <cctz/time_zone.h>
 
+#include <boost/algorithm/string/predicate.hpp>
 #include <boost/algorithm/string/trim.hpp>
+#include <boost/lexical_cast/try_lexical_convert.hpp>
 
 #include "daemon/cli/console.hpp"
 #include "daemon/cli/descriptions.hpp"
@@ -16,7 +18,9 @@ struct Row {
   std::string date;
   std::string end;
   std::string series;
-  std::string place;  ///< For a message.
+  std::string place;    ///< For a message.
+  int days_before = 0;  ///< Prophet's window.
+  int days_after = 0;
 };
 
 /// As ISO 8601: a day stays a day, and a time without an offset stays one.
@@ -55,14 +59,69 @@ tl::expected<std::vector<Row>, std::string> with_iso_dates(std::vector<Row> rows
   return rows;
 }
 
+enum Column : std::uint8_t { kDate, kName, kEnd, kSeries, kStartTime, kEndTime, kAllDay, kLower, kUpper };
+
+/// Beside an entry's own fields, those that calendar programs and Prophet have.
+std::vector<FieldShape> columns_of(const engine::ModelSpec& spec) {
+  auto columns = spec.kind->descriptions.value().fields;
+  std::erase(columns[kDate].aliases, "starttime");
+  std::erase(columns[kEnd].aliases, "endtime");
+  columns[kDate].optional = true;
+  for (const char* name : {"start_time", "end_time", "all_day_event", "lower_window", "upper_window"})
+    columns.push_back({name, {}, true});
+  return columns;
+}
+
+Row row_of(std::span<const std::string_view> cells, std::string place) {
+  constexpr int kWidestWindow = 366;
+  const auto cell = [&](Column column) { return boost::trim_copy(std::string(cells[column])); };
+  const auto at_time = [&](const std::string& day, const std::string& time) {
+    const bool has_date = time.size() > std::string_view("12:00:00 PM").size() || time.find(':') > 2;
+    return time.empty() || boost::iequals(cell(kAllDay), "true") ? day : has_date ? time : day + " " + time;
+  };
+  const auto days = [&](Column column, int sign) {
+    double count = 0;
+    if (!cell(column).empty() && (!boost::conversion::try_lexical_convert(cell(column), count) ||
+                                  !(sign * count >= 0 && sign * count <= kWidestWindow)))
+      throw std::runtime_error(fmt::format("{}: '{}' is no window: expected from 0 to {} days", place,
+                                           cell(column), sign * kWidestWindow));
+    return static_cast<int>(sign * count);
+  };
+  const std::string end = cell(kEnd).empty() && !cell(kEndTime).empty() ? cell(kDate) : cell(kEnd);
+  Row row{cell(kName),
+          at_time(cell(kDate), cell(kStartTime)),
+          at_time(end, cell(kEndTime)),
+          cell(kSeries),
+          place,
+          days(kLower, -1),
+          days(kUpper, 1)};
+  if (row.date.empty()) throw std::runtime_error(place + ": date is missing");
+  return row;
+}
+
+/// As in Prophet, each day of a window has an effect of its own.
+void add_windows(std::vector<Row>& rows) {
+  for (std::size_t i = 0, count = rows.size(); i < count; ++i) {
+    const Row row = rows[i];
+    if (row.days_before + row.days_after == 0) continue;
+    if (!row.end.empty()) throw std::runtime_error(row.place + ": only a single day can have a window");
+    cctz::time_point<cctz::seconds> day;
+    cctz::parse("%E4Y-%m-%d", row.date.substr(0, row.date.find('T')), cctz::utc_time_zone(), &day);
+    for (int offset = -row.days_before; offset <= row.days_after; ++offset) {
+      if (offset == 0) continue;
+      rows.push_back({fmt::format("{} {:+}", row.name, offset),
+                      cctz::format("%E4Y-%m-%d", day + std::chrono::days(offset), cctz::utc_time_zone()), "",
+                      row.series, row.place});
+    }
+  }
+}
+
 std::vector<Row> read_table(const std::string& path, const engine::ModelSpec& spec) {
   std::vector<Row> rows;
-  stream::read_named_rows(
-      path, spec.kind->descriptions.value().fields, spec.input.encoding,
-      [&](std::span<const std::string_view> cells, std::int64_t line) {
-        const auto cell = [&](std::size_t column) { return boost::trim_copy(std::string(cells[column])); };
-        rows.push_back({cell(1), cell(0), cell(2), cell(3), fmt::format("{}, line {}", path, line)});
-      });
+  stream::read_named_rows(path, columns_of(spec), spec.input.encoding,
+                          [&](std::span<const std::string_view> cells, std::int64_t line) {
+                            rows.push_back(row_of(cells, fmt::format("{}, line {}", path, line)));
+                          });
   const auto usual = with_iso_dates(rows, "");
   if (usual) return *usual;
   if (const auto as_set = with_iso_dates(rows, spec.input.time_format)) return *as_set;
@@ -84,6 +143,7 @@ Descriptions read_calendar(const std::string& path, const engine::ModelSpec& spe
                         fmt::format("{}, '{}' on {}", path, event.name, event.start)});
       });
   if (!is_icalendar) rows = read_table(path, spec);
+  add_windows(rows);
   for (const Row& row : rows) {
     Json body{{"name", row.name}, {"date", row.date}};
     if (!row.end.empty()) body["end"] = row.end;

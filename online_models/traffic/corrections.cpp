@@ -80,7 +80,7 @@ std::vector<SlotValue> Forecasters::rewind(Index index, bool to_checkpoint) {
   series.oldest = 0;
   series.grid = grid;
   if (const auto seat = seat_of(index)) seats_.detectors.clear(*seat);
-  seatings_.write(index).must_accept = 0;
+  seatings_.write(index).ending = Ending::none;
   to_checkpoint ? seats_.copy(seatings_.read(index).spare - 1, seat_of(index).value()) : regrid(index, grid);
   return undone;
 }

@@ -73,7 +73,7 @@ void Forecasters::prefetch(Index index) const {
   const Calibration& calibration = seats_.calibrations.read(*seat);
   const auto probe = [&](ProbePlace place, std::int64_t /*ahead*/ = 0) { calibration.prefetch(place); };
   for_each_arrival(series.slot, probe);
-  if (sends_probes(series.slot, series.count)) for_each_departure(series.slot, probe);
+  for_each_departure(series.slot, first_sending_band(series.slot, series.count, [] { return false; }), probe);
 }
 
 const Observation& Forecasters::learn(Index index, const SlotValue& next, Scoring scoring) {
@@ -184,19 +184,25 @@ void Forecasters::close_slot(Index index, Index seat, const Series& series, std:
   ErrorShape& shape = seats_.error_shapes.write(seat);
   const Observation& newest = history(index).ago(age);
   const bool usual = !seats_.detectors.read(seat).is_open();
+  // An outage says nothing of how far ordinary forecasts miss.
+  const bool is_out =
+      !usual && seats_.detectors.read(seat).is_silent() && !has_left_normal(seat, series.grid.step());
   if (is_automatic()) seats_.automatic.close_slot(seat);
   if (usual && !std::isnan(newest.expected.value))
     shape.learn_next(to_scale(newest.expected.value, series.scale), series.newest_level);
   for_each_arrival(series.slot, [&](ProbePlace place) {
-    if (!calibration.awaits(place, series.slot)) return;
-    shape.learn_ahead(place.band, calibration.resolve(place, series.believed_level, coverage_));
+    if (is_out || !calibration.awaits(place, series.slot)) return;
+    shape.learn_ahead(place.band, series.slot, calibration.resolve(place, series.believed_level, coverage_));
     if (is_automatic()) seats_.automatic.learn_probe(seat, place);
   });
-  if (seatings_.read(index).must_accept != 0) accept_in_seat(index, seat);
+  end_incident(index, seat);
   // A series with gaps loses most of its probes, and relies on them for its very next value.
-  if (series.expected_ahead == 1 && !sends_probes(series.slot, series.count)) return;
+  const auto pay = [&] { return is_automatic() && seats_.automatic.regressions_pay(seat); };
+  const std::size_t first_band =
+      series.expected_ahead == 1 ? first_sending_band(series.slot, series.count, pay) : 0;
+  if (first_band == kBands.size() || is_out) return;
   Outlook outlook(*this, index);
-  for_each_departure(series.slot, [&](ProbePlace place, std::int64_t ahead) {
+  for_each_departure(series.slot, first_band, [&](ProbePlace place, std::int64_t ahead) {
     const Moment then = outlook.moment(ahead);
     const double value =
         is_automatic() ? outlook.value_of(outlook.with_effects(
@@ -226,7 +232,9 @@ void Forecasters::forecast_next(Index index, Series& series) {
     return;
   }
   const Moment next = outlook.moment(1);
-  const double ordinary = seats_.automatic.forecast_next(*outlook.seat_, next.position);
+  double ordinary = seats_.automatic.forecast_next(*outlook.seat_, next.position);
+  if (seats_.automatic.is_upset(*outlook.seat_))
+    ordinary = seats_.automatic.follow_upset(*outlook.seat_, outlook.target(next.position).normal.level);
   series.next = outlook.point(outlook.value_of(outlook.with_effects(next, ordinary)), 1);
 }
 
@@ -236,7 +244,8 @@ void Forecasters::regrid(Index index, Grid grid) {
   drop_checkpoint(index);
   const auto seat = seat_of(index);
   if (seat) seats_.restart(*seat, *settings_, grid.step(), series.scale);
-  seatings_.write(index).has_incident = seatings_.write(index).must_accept = 0;
+  seatings_.write(index).has_incident = 0;
+  seatings_.write(index).ending = Ending::none;
 
   const History values = history(index);
   const std::size_t count = std::min(values.size(), kMostValuesLearnedAgain);

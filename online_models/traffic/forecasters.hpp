@@ -65,6 +65,8 @@ class Forecasters {
     [[nodiscard]] AutoForecasters::Target target(Position position) const;
     [[nodiscard]] double with_effects(const Moment& moment, double ordinary) const;
     [[nodiscard]] double level(std::int64_t ahead) const;
+    /// A running total's newest value, or else −∞.
+    [[nodiscard]] double floor() const;
     [[nodiscard]] double bounded(double value, double slots = 1) const;
     double value(std::int64_t ahead);
     [[nodiscard]] double value_of(double level) const;
@@ -185,6 +187,8 @@ class Forecasters {
                    expected_reach, expected_ahead, scale, oldest, now, before_newest)
   };
 
+  /// How the newest slot has ended an incident. It takes effect when the slot is past correction.
+  enum class Ending : std::uint16_t { none, lasted, recovered };
   struct Seating {
     Index seat;                   // One more than its index, or 0 for none.
     Index spare;                  // Likewise: the seat of its checkpoint.
@@ -192,9 +196,8 @@ class Forecasters {
     std::uint64_t name_hash;
     std::uint32_t cramped;
     std::uint16_t has_incident;  // An open one, so that a scrape need not look into every seat.
-    std::uint16_t must_accept;
-    FRESHET_LAYOUT(Seating, 0, 693898, seat, spare, corrected_slot, name_hash, cramped, has_incident,
-                   must_accept)
+    Ending ending;
+    FRESHET_LAYOUT(Seating, 0, 204215, seat, spare, corrected_slot, name_hash, cramped, has_incident, ending)
   };
 
   [[nodiscard]] bool is_automatic() const { return seats_.is_automatic(); }
@@ -219,6 +222,7 @@ class Forecasters {
   [[nodiscard]] bool has_left_normal(Index seat, Step step) const {
     return seats_.detectors.read(seat).slots_open() * static_cast<double>(step.ms) > 3 * kDayMs;
   }
+  void end_incident(Index index, Index seat);
   void accept_in_seat(Index index, Index seat);
 
   [[nodiscard]] bool may_be_corrected(Index index, const SlotValue& next) const;

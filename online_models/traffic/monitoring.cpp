@@ -42,16 +42,15 @@ AutoForecasters::Lesson Forecasters::monitor(Index index, Index seat, const Seri
       is_automatic() ? seats_.automatic.ordinary_forecast(seat, moment.position, corrects) : std::nullopt;
   const double ordinary = forecast.value_or(normal);
   baselines.note(seat, series.newest_level, verdict, ordinary);
-  seatings_.write(index).must_accept = verdict.has_lasted ? 1 : 0;
+  seatings_.write(index).ending = verdict.has_lasted      ? Ending::lasted
+                                  : verdict.has_recovered ? Ending::recovered
+                                                          : Ending::none;
 
   const bool daily = series.grid.step().ms >= kDayMs;
   const double level = baselines.without_effects(seat, series.believed_level);
   const bool has_left = has_left_normal(seat, series.grid.step());
   AutoForecasters::Lesson lesson{level, level, level, has_left ? level : normal,
                                  has_left ? 0 : baselines.normal(seat).seasonality()};
-  // A longer incident is likelier to be a change than a fault.
-  const std::int64_t slots_withheld = kMostWithheldMs / series.grid.step().ms;
-  lesson.ends_withholding = verdict.incident_slots == slots_withheld + 1;
   // The OutlierFilter of a young series still goes by the errors of its first day.
   if (verdict.incident_slots == 1 && !daily && series.count < kYoungValues) {
     const double believed = baselines.without_effects(seat, verdict.believed);
@@ -60,11 +59,20 @@ AutoForecasters::Lesson Forecasters::monitor(Index index, Index seat, const Seri
   if (moment.occasion) {
     if (daily) lesson.level = ordinary;
     lesson.for_seasons = lesson.for_trends = daily ? ordinary : normal;
-  } else if (verdict.odd_side != 0 && verdict.incident_slots <= slots_withheld) {
-    lesson.for_seasons = normal;
+  } else if (verdict.odd_side != 0) {
+    // A longer incident is likelier to be a change than a fault, unless it is silence.
+    if ((verdict.silent && !has_left) || verdict.incident_slots * series.grid.step().ms <= kMostWithheldMs)
+      lesson.for_seasons = normal;
     if (is_automatic() && !seats_.automatic.only_rises(seat)) lesson.for_trends = normal;
+    lesson.is_abnormal = true;
   }
   return lesson;
+}
+
+void Forecasters::end_incident(Index index, Index seat) {
+  const Ending ending = seatings_.read(index).ending;
+  if (ending == Ending::lasted) accept_in_seat(index, seat);
+  if (ending == Ending::recovered && is_automatic()) seats_.automatic.distrust_regressions(seat);
 }
 
 void Forecasters::accept_in_seat(Index index, Index seat) {
@@ -72,8 +80,10 @@ void Forecasters::accept_in_seat(Index index, Index seat) {
   seats_.baselines.accept(seat, detector.mean_level(), detector.mean_expected());
   detector.accept();
   seats_.detectors.seal(seat);
+  if (is_automatic()) seats_.automatic.accept(seat);
   Seating& seating = seatings_.write(index);
-  seating.has_incident = seating.must_accept = 0;
+  seating.has_incident = 0;
+  seating.ending = Ending::none;
 }
 
 void Forecasters::accept(Index index) {
@@ -81,6 +91,10 @@ void Forecasters::accept(Index index) {
   if (!seat || !seats_.detectors.read(*seat).is_open()) return;
   drop_checkpoint(index);
   accept_in_seat(index, *seat);
+  if (!is_automatic()) return;
+  // They have had no time to learn the change.
+  seats_.automatic.distrust_regressions(*seat);
+  forecast_next(index, series_.write(index));
 }
 
 bool Forecasters::is_below_normal(Index index) const {

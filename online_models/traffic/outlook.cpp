@@ -98,6 +98,12 @@ Reach Forecasters::Outlook::reach(double level, std::int64_t ahead) const {
   return (seat_ ? all_.seats_.calibrations.read(*seat_) : kUntried).reach(ahead, one_step, all_.coverage_);
 }
 
+double Forecasters::Outlook::floor() const {
+  return seat_ && all_.is_automatic() && all_.seats_.automatic.only_rises(*seat_)
+             ? all_.history(index_).ago(0).value
+             : -std::numeric_limits<double>::infinity();
+}
+
 double Forecasters::Outlook::bounded(double value, double slots) const {
   const Settings& settings = *all_.settings_;
   return std::clamp(series_.now.has_been_negative == 0 ? std::max(value, 0.0) : value,
@@ -120,13 +126,12 @@ double Forecasters::Outlook::tidied(double value, double slots) const {
 }
 
 Point Forecasters::Outlook::point(double value, std::int64_t ahead) const {
-  const bool only_rises = seat_ && all_.is_automatic() && all_.seats_.automatic.only_rises(*seat_);
-  if (only_rises)
-    value = std::max(value, ahead == 1 ? all_.history(index_).ago(0).value : series_.next.value);
+  const double least = floor();
+  if (std::isfinite(least)) value = std::max(value, ahead == 1 ? least : series_.next.value);
   value = bounded(value);
   const double level = to_scale(value, series_.scale);
   const Reach sides = reach(level, ahead);
-  Point point{value, std::min(from_scale(level - sides.below, series_.scale), value),
+  Point point{value, std::min(std::max(from_scale(level - sides.below, series_.scale), least), value),
               std::max(from_scale(level + sides.above, series_.scale), value)};
   if (all_.is_automatic() && series_.now.has_had_fraction == 0) {
     // Adding turns −0 into 0.
@@ -152,23 +157,28 @@ Distribution Forecasters::Outlook::distribution(const Point& median, std::int64_
   const double level = to_scale(median.value, series_.scale);
   const Reach sides = reach(level, ahead);
   const double share = all_.settings_->interval;
-  const double logit = std::log((1 + share) / (1 - share));
   const Reach next = reach(level, 1);
   const double growth = (sides.below + sides.above + kNegligible) / (next.below + next.above + kNegligible);
-  return {.point = median,
-          .mean = mean(median, ahead),
-          .level = level,
-          .below = sides.below / logit,
-          .above = sides.above / logit,
-          .correlation = seat_ ? all_.seats_.error_shapes.read(*seat_).correlation(ahead) : 1,
-          .novelty = std::min(1 / (growth * growth), 1.0),
-          .scale = series_.scale};
+  const Bell bell{seat_ ? all_.seats_.detectors.read(*seat_).noise().tail(1).lightness() : 0};
+  const double edge = bell.distance((1 + share) / 2);
+  Distribution forecast{.point = median,
+                        .mean = mean(median, ahead),
+                        .level = level,
+                        .below = sides.below / edge,
+                        .above = sides.above / edge,
+                        .correlation = seat_ ? all_.seats_.error_shapes.read(*seat_).correlation(ahead) : 1,
+                        .novelty = std::min(1 / (growth * growth), 1.0),
+                        .scale = series_.scale,
+                        .bell = bell};
+  if (series_.scale == Scale::root && level == 0 && forecast.mean > 0)
+    all_.seats_.error_shapes.read(*seat_).describe_after_nil(forecast);
+  return forecast;
 }
 
 double Forecasters::Outlook::quantile(const Distribution& forecast, double share) const {
   const double tail = (1 - all_.settings_->interval) / 2;
   const Point& point = forecast.point;
-  double value = bounded(forecast.quantile(share));
+  double value = bounded(std::max(forecast.quantile(share), floor()));
   if (all_.is_automatic() && series_.now.has_had_fraction == 0)
     value = bounded(share < 0.5 ? std::ceil(value - 1e-9) : std::floor(value + 1e-9)) + 0.0;
   // Rounding must not put it on the wrong side of the median or the interval.

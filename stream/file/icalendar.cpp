@@ -6,7 +6,7 @@
 
 #include <boost/algorithm/string/predicate.hpp>
 #include <boost/algorithm/string/trim.hpp>
-#include <set>
+#include <map>
 
 #include "stream/file/text_window.hpp"
 #include "stream/input/text.hpp"
@@ -64,24 +64,59 @@ std::string fault_of(icalcomponent* event, const std::string& name) {
   return "";
 }
 
-using Starts = std::set<std::time_t>;
+/// Each occurrence's start and end.
+using Occurrences = std::map<std::time_t, std::time_t>;
 
-Starts occurrences_of(icalcomponent* event, std::time_t until) {
-  Starts starts;
+/// A property's time in the zone that it names, which libical leaves out of some.
+icaltimetype zoned(icaltimetype time, icalproperty* property, icalcomponent* event) {
+  icalparameter* name = icalproperty_get_first_parameter(property, ICAL_TZID_PARAMETER);
+  if (name == nullptr || time.is_date != 0 || icaltime_is_utc(time) != 0) return time;
+  time.zone = icalcomponent_get_timezone(icalcomponent_get_parent(event), icalparameter_get_tzid(name));
+  if (time.zone == nullptr) time.zone = icaltimezone_get_builtin_timezone(icalparameter_get_tzid(name));
+  return time;
+}
+
+/// Where either is a whole day, they are matched by their dates.
+void leave_out(Occurrences& occurrences, icaltimetype first, icaltimetype time) {
+  if (first.is_date == 0 && time.is_date == 0) return void(occurrences.erase(seconds_of(time)));
+  icaltimetype day = first;
+  std::tie(day.year, day.month, day.day) = std::tie(time.year, time.month, time.day);
+  occurrences.erase(seconds_of(day));
+}
+
+Occurrences occurrences_of(icalcomponent* event, std::time_t until) {
+  const icaltimetype first = icalcomponent_get_dtstart(event);
+  const bool has_end = icalcomponent_get_first_property(event, ICAL_DTEND_PROPERTY) != nullptr;
+  const std::time_t seconds = has_end ? seconds_of(icalcomponent_get_dtend(event)) - seconds_of(first)
+                                      : icaldurationtype_as_int(icalcomponent_get_duration(event));
+  Occurrences occurrences;
+  // libical would drop the zones and the periods of these.
+  while (icalproperty* property = icalcomponent_get_first_property(event, ICAL_RDATE_PROPERTY)) {
+    const auto [time, period] = icalproperty_get_rdate(property);
+    const bool is_period = icaltime_is_null_time(time) != 0;
+    const std::time_t start = seconds_of(zoned(is_period ? period.start : time, property, event));
+    occurrences[start] = !is_period ? start + seconds
+                         : icaltime_is_null_time(period.end) != 0
+                             ? start + icaldurationtype_as_int(period.duration)
+                             : seconds_of(zoned(period.end, property, event));
+    icalcomponent_remove_property(event, property);
+    icalproperty_free(property);
+  }
+  std::vector<std::time_t> starts;
   const icaltimezone* utc = icaltimezone_get_utc_timezone();
-  const std::time_t first =
-      std::max<std::time_t>(seconds_of(icalcomponent_get_dtstart(event)) - 2 * kDaySeconds, 0);
+  const std::time_t from = std::max<std::time_t>(seconds_of(first) - 2 * kDaySeconds, 0);
   icalcomponent_foreach_recurrence(
-      event, icaltime_from_timet_with_zone(first, 0, utc), icaltime_from_timet_with_zone(until, 0, utc),
+      event, icaltime_from_timet_with_zone(from, 0, utc), icaltime_from_timet_with_zone(until, 0, utc),
       [](icalcomponent*, icaltime_span* span, void* found) {
-        static_cast<Starts*>(found)->insert(span->start);
+        static_cast<std::vector<std::time_t>*>(found)->push_back(span->start);
       },
       &starts);
-  // libical compares these without their zones.
+  for (const std::time_t start : starts) occurrences.emplace(start, start + seconds);
+  // And it compares these without their zones.
   for (icalproperty* left_out = icalcomponent_get_first_property(event, ICAL_EXDATE_PROPERTY);
        left_out != nullptr; left_out = icalcomponent_get_next_property(event, ICAL_EXDATE_PROPERTY))
-    starts.erase(seconds_of(icalproperty_get_datetime_with_component(left_out, event)));
-  return starts;
+    leave_out(occurrences, first, icalproperty_get_datetime_with_component(left_out, event));
+  return occurrences;
 }
 
 CalendarEvent written_as(std::string name, icaltimetype first, std::time_t start, std::time_t end) {
@@ -116,11 +151,15 @@ bool read_icalendar(const std::string& path, const std::string& encoding, std::i
   Components events;
   collect_events(calendar.get(), events);
   // An occurrence that was moved or cancelled is an event of its own, which names the one that it replaces.
-  std::set<std::pair<std::string, std::time_t>> replaced;
+  std::map<std::string, std::vector<icaltimetype>> replaced;
   for (icalcomponent* event : events) {
-    if (icalproperty* time = icalcomponent_get_first_property(event, ICAL_RECURRENCEID_PROPERTY))
-      replaced.emplace(text_or_empty(icalcomponent_get_uid(event)),
-                       seconds_of(icalproperty_get_datetime_with_component(time, event)));
+    icalproperty* time = icalcomponent_get_first_property(event, ICAL_RECURRENCEID_PROPERTY);
+    if (time == nullptr) continue;
+    if (icalproperty_get_first_parameter(time, ICAL_RANGE_PARAMETER) != nullptr)
+      throw InputError(fmt::format(
+          "{}: an event changes all later occurrences (RANGE=THISANDFUTURE); split its series in two", path));
+    replaced[text_or_empty(icalcomponent_get_uid(event))].push_back(
+        icalproperty_get_datetime_with_component(time, event));
   }
   std::size_t count = 0;
   for (std::size_t number = 1; icalcomponent * event : events) {
@@ -132,15 +171,16 @@ bool read_icalendar(const std::string& path, const std::string& encoding, std::i
     if (const std::string fault = fault_of(event, name); !fault.empty())
       throw InputError(fmt::format("{}: {} {}", path, which, fault));
     const icaltimetype first = icalcomponent_get_dtstart(event);
-    const bool replaces = icaltime_is_null_time(icalcomponent_get_recurrenceid(event)) == 0;
-    const std::time_t seconds = icaldurationtype_as_int(icalcomponent_get_duration(event));
-    for (const std::time_t start : occurrences_of(event, now_ms / 1000 + 3653 * kDaySeconds)) {
-      if ((first.is_date == 0 && seconds <= 0) ||
-          (!replaces && replaced.contains({text_or_empty(icalcomponent_get_uid(event)), start})))
-        continue;
+    Occurrences occurrences = occurrences_of(event, now_ms / 1000 + 3653 * kDaySeconds);
+    if (icaltime_is_null_time(icalcomponent_get_recurrenceid(event)) != 0) {
+      for (const icaltimetype time : replaced[text_or_empty(icalcomponent_get_uid(event))])
+        leave_out(occurrences, first, time);
+    }
+    for (const auto& [start, end] : occurrences) {
+      if (first.is_date == 0 && end <= start) continue;
       if (++count > kMostOccurrences)
         throw InputError(fmt::format("{}: its events take place over {} times", path, kMostOccurrences));
-      visit(written_as(name, first, start, start + seconds));
+      visit(written_as(name, first, start, end));
     }
   }
   return true;

@@ -50,6 +50,49 @@ def test_every_form_of_file_teaches_the_same(ask, calendar):
     assert values == pytest.approx([101, 101, 101, 101, 101, 300, 101], rel=0.05)
 
 
+WEEKLY = ["UID:u", "SUMMARY:X", "DTSTART;VALUE=DATE:20230601", "RRULE:FREQ=WEEKLY;COUNT=2"]
+MORNING = ["SUMMARY:X", "DTSTART;TZID=Europe/Berlin:20230601T100000"]
+HOUR = ("X", "2023-06-01T08:00:00Z", "2023-06-01T09:00:00Z")
+
+
+@pytest.mark.parametrize(
+    ("calendar", "entries"),
+    [
+        (
+            icalendar([*MORNING, "DURATION:PT1H", "RDATE;TZID=America/New_York:20230701T100000"]),
+            [HOUR, ("X", "2023-07-01T14:00:00Z", "2023-07-01T15:00:00Z")],
+        ),
+        (
+            icalendar([*MORNING, "DURATION:PT1H", "RDATE;VALUE=PERIOD:20230701T100000Z/PT8H"]),
+            [HOUR, ("X", "2023-07-01T10:00:00Z", "2023-07-01T18:00:00Z")],
+        ),
+        (icalendar([*MORNING, "DTEND;TZID=America/New_York:20230601T050000"]), [HOUR]),
+        (icalendar([*WEEKLY, "EXDATE;TZID=Europe/Berlin:20230608T000000"]), [("X", "2023-06-01", None)]),
+        (
+            icalendar(
+                WEEKLY,
+                [*WEEKLY[:2], "RECURRENCE-ID;TZID=Europe/Berlin:20230608T000000", "DTSTART:20230609"],
+            ),
+            [("X", "2023-06-01", None), ("X", "2023-06-09", None)],
+        ),
+        (
+            "holiday,ds,lower_window,upper_window\nX,2023-12-25,-1,1.0\n",
+            [("X -1", "2023-12-24", None), ("X", "2023-12-25", None), ("X +1", "2023-12-26", None)],
+        ),
+        (
+            "Subject,Start Date,Start Time,End Date,End Time,All Day Event\n"
+            "X,12/20/2023,2:00 AM,12/20/2023,4:00 PM,False\nY,12/21/2023,12:00 AM,,,True\n",
+            [("X", "2023-12-20T02:00:00", "2023-12-20T16:00:00"), ("Y", "2023-12-21", None)],
+        ),
+        ("name,start_time,end_time\nX,2023-06-01T08:00Z,2023-06-01T09:00Z\n", [HOUR]),
+        ("name,date,end\nX,2023-12-25 00:00:00,2023-12-25 00:00:00\n", [("X", "2023-12-25", None)]),
+    ],
+    ids=["zoned_date", "period", "two_zones", "left_out", "moved", "prophet", "clocks", "times", "midnights"],
+)
+def test_days_and_times_are_read_as_other_programs_write_them(ask, calendar, entries):
+    assert [(e["name"], e["date"], e["end"]) for e in ask(calendar, "calendar")["calendar"]] == entries
+
+
 def test_icalendar_recurs_moves_and_cancels_in_its_own_zone(ask):
     berlin = "TZID=Europe/Berlin"
     entries = ask(

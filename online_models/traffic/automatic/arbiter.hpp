@@ -17,8 +17,9 @@ class Arbiter {
   };
 
   [[nodiscard]] float blend(float learned, float structural) const {
-    return std::lerp(structural, learned, share_);
+    return share_ * learned + (1 - share_) * structural;
   }
+  [[nodiscard]] float learned_share() const { return share_; }
 
   void learn(float learned_error, float structural_error, const Caution& caution) {
     count_ += 1;

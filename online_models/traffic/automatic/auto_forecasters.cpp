@@ -59,29 +59,8 @@ void AutoForecasters::clear(Index index) {
 }
 
 void AutoForecasters::observe(Index index, Position position, const Lesson& lesson, bool corrects) {
-  constexpr float kQuickGain = 0.7F;
-  constexpr float kSlowGain = 0.1F;
-  constexpr float kUsualGain = 0.002F;
-  constexpr float kLeastSeasonality = 0.02F;
-  constexpr float kSeasonalityRange = 0.08F;
+  observe_trends(index, position, lesson, corrects);
   const double level = lesson.level;
-  Trends& trends = trends_.write(index);
-  if (!corrects) trends.of_newest = trends.of_next;
-  (corrects ? trends.now : trends.before_newest) = corrects ? trends.before_newest : trends.now;
-  Trends::Departure& departure = trends.now;
-  approach(departure.quick, level - lesson.normal, kQuickGain);
-  approach(departure.slow, level - lesson.normal, kSlowGain);
-  approach(departure.usual_slow, std::abs(departure.slow), settling_gain(++departure.count, kUsualGain));
-  if (lesson.ends_withholding && !corrects && departure.withheld != 0)
-    trends.bank.move_by(departure.withheld, filters_.write(index));
-  departure.unlearned = departure.withheld != 0 ? level - lesson.for_trends : 0;
-  departure.withheld = level - lesson.for_trends;
-  // The bank knows no long season.
-  trends.seasonal =
-      trends.bank.has_season()
-          ? 0
-          : std::clamp((lesson.seasonality - kLeastSeasonality) / kSeasonalityRange, 0.0F, 1.0F);
-  trends.bank.observe(position, lesson.for_trends, corrects, filters_.write(index));
   Present& present = presents_.write(index);
   const auto bins = bins_.write(index);
   Past& past = present.now.past;
@@ -133,6 +112,7 @@ double AutoForecasters::forecast_next(Index index, Position target) {
   next.level =
       sample.base + present.now.mixture.blend(sample.candidates(past), kForNextSlot.mixture_doublings);
   Trends& trends = trends_.write(index);
+  if (trends.bank.is_narrow()) return trends.of_next.level = trends.of_next.by_bank = next.level;
   trends.of_next.by_bank = trends.bank.forecast(target, filters_.read(index)) + trends.now.unlearned;
   trends.of_next.level =
       next.level + trends.arbiter.blend(0, static_cast<float>(trends.of_next.by_bank - next.level));
@@ -152,15 +132,6 @@ void AutoForecasters::describe(Index index, const Target& target, Sample<kFarFea
        .lasting_departure = trends.seasonal * (trends.now.slow - std::clamp(trends.now.slow, -usual, usual))},
       sample.features);
   sample.base = past.base();
-}
-
-/// The forecast that needs no probes, less the base.
-float AutoForecasters::structural(Index index, std::size_t band, const Sample<kFarFeatures>& sample) const {
-  constexpr float kSlotsOfUpsAndDowns = 48;
-  const auto times = static_cast<float>(kBands[band].middle()) / kSlotsOfUpsAndDowns;
-  const float normal =
-      std::lerp(sample.features[kLastingNormal], sample.features[kNormal], 1 / (1 + times * times));
-  return std::lerp(sample.features[kByTrends], normal, trends_.read(index).seasonal);
 }
 
 double AutoForecasters::forecast(Index index, const Target& target) const {
@@ -186,6 +157,16 @@ double AutoForecasters::forecast_by_band(Index index, std::size_t band, Sample<k
   return sample.base + bands[band].arbiter.blend(sample.corrected, structural(index, band, sample));
 }
 
+void AutoForecasters::distrust_regressions(Index index) {
+  for (Band& band : bands_.write(index)) band.arbiter = {};
+}
+
+bool AutoForecasters::regressions_pay(Index index) const {
+  constexpr float kClearShare = 0.9F;
+  return std::ranges::any_of(std::span(bands_.read(index)).first<kNearBands>(),
+                             [&](const Band& band) { return band.arbiter.learned_share() > kClearShare; });
+}
+
 void AutoForecasters::close_slot(Index index) {
   const Present& present = presents_.read(index);
   if (present.of_newest.made == 0) return;
@@ -196,7 +177,7 @@ void AutoForecasters::close_slot(Index index) {
   if (trends.has_come_round == 0 && present.now.past.has_come_round(bins_.read(index))) {
     // Errors made before the long season was known say little of those to come.
     trends.has_come_round = 1;
-    for (Band& band : bands_.write(index)) band.arbiter = {};
+    distrust_regressions(index);
   }
   trends.arbiter.learn(static_cast<float>(present.of_newest.level - level),
                        static_cast<float>(trends.of_newest.by_bank - level), kForNextSlot.caution);
@@ -215,7 +196,8 @@ void AutoForecasters::close_slot(Index index) {
 double AutoForecasters::make_probe(Index index, ProbePlace place, const Target& target) {
   auto& sample = probes_.write(index)[place.cell].sample;
   describe(index, target, sample);
-  return forecast_by_band(index, place.band, sample);
+  const double level = forecast_by_band(index, place.band, sample);
+  return only_rises(index) ? forecast(index, target) : level;
 }
 
 void AutoForecasters::learn_probe(Index index, ProbePlace place) {

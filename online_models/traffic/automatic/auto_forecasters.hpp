@@ -24,8 +24,8 @@ class AutoForecasters {
     double for_seasons;  ///< The same, or in an incident the normal level; as is the next.
     double for_trends;
     double normal;
-    float seasonality;              ///< As the Normal has it.
-    bool ends_withholding = false;  ///< From this slot on, an incident's levels are learned as they are.
+    float seasonality;  ///< As the Normal has it.
+    bool is_abnormal = false;
   };
   struct Target {
     Position position;
@@ -46,8 +46,20 @@ class AutoForecasters {
   [[nodiscard]] bool only_rises(Index index) const { return trends_.read(index).bank.only_rises(); }
   /// `target` is the slot after the newest.
   double forecast_next(Index index, Position target);
+  /// In an incident and for a while after, the regression expects a return to a normal that may be gone.
+  [[nodiscard]] bool is_upset(Index index) const { return trends_.read(index).now.upset.slots_left > 0; }
+  /// Revises `forecast_next` then, given the next slot's normal.
+  double follow_upset(Index index, double normal);
   /// `target` lies further on.
   [[nodiscard]] double forecast(Index index, const Target& target) const;
+
+  /// Takes what has been withheld from the trends for the new normal.
+  void accept(Index index);
+  /// The level has leapt, which misleads the bands' regressions. They must earn their share again.
+  void distrust_regressions(Index index);
+
+  /// Whether they are clearly better than the structural forecast, for some near horizon.
+  [[nodiscard]] bool regressions_pay(Index index) const;
 
   void close_slot(Index index);
   /// Forecasts `target`, and puts aside how.
@@ -121,7 +133,15 @@ class AutoForecasters {
     struct Forecast {
       double level;
       double by_bank;
-      FRESHET_FIELDS(Forecast, level, by_bank)
+      double shifted;  // The normal with the newest departure, while the series is upset.
+      FRESHET_FIELDS(Forecast, level, by_bank, shifted)
+    };
+    struct Upset {
+      double normal;  // Of the newest slot.
+      float error;    // Over the last few slots, as is the next.
+      float shifted_error;
+      std::uint64_t slots_left;
+      FRESHET_FIELDS(Upset, normal, error, shifted_error, slots_left)
     };
 
     /// Exponential means of the level less its normal.
@@ -132,7 +152,9 @@ class AutoForecasters {
       double count;
       double withheld;   // The part of the newest level that was kept from the bank.
       double unlearned;  // The same, unless it is a lone spike's.
-      FRESHET_FIELDS(Departure, quick, slow, usual_slow, count, withheld, unlearned)
+      double wander;     // The mean distance of the normal from the mean of all levels.
+      Upset upset;
+      FRESHET_FIELDS(Departure, quick, slow, usual_slow, count, withheld, unlearned, wander, upset)
     };
 
     TrendBank bank;
@@ -141,12 +163,15 @@ class AutoForecasters {
     Forecast of_next;
     Departure now;
     Departure before_newest;
-    float seasonal;  // The Normal's share in the structural forecast, where the rest is the bank's.
-    std::uint32_t has_come_round;
-    FRESHET_LAYOUT(Trends, 0, 947049, bank, arbiter, of_newest, of_next, now, before_newest, seasonal,
-                   has_come_round)
+    float seasonal;  // From 0 to 1, as is the next. Either gives the Normal its share beside the bank.
+    float stationary;
+    std::uint64_t has_come_round;
+    FRESHET_LAYOUT(Trends, 0, 369641, bank, arbiter, of_newest, of_next, now, before_newest, seasonal,
+                   stationary, has_come_round)
   };
 
+  void observe_trends(Index index, Position position, const Lesson& lesson, bool corrects);
+  static void learn_upset(Trends& trends, const Lesson& lesson);
   void describe(Index index, const Target& target, Sample<kFarFeatures>& sample) const;
   [[nodiscard]] float structural(Index index, std::size_t band, const Sample<kFarFeatures>& sample) const;
   double forecast_by_band(Index index, std::size_t band, Sample<kFarFeatures>& sample) const;

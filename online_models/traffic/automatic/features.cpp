@@ -95,7 +95,7 @@ std::size_t Past::choose_seasons(const Seasons& lengths) {
   // A day by minutes, a week by quarters of an hour, and an hour by minutes.
   constexpr std::array<std::uint32_t, kSeasons> kMostBins{1440, 672, 60};
   // A long season comes round seldom, so each visit must count for more.
-  constexpr std::array<double, kSeasons> kGains{0.1, 0.3, 0.1};
+  constexpr std::array<double, kSeasons> kGains{0.1, 0.23, 0.1};
   // A season of one slot still shows the drift.
   const std::array<double, kSeasons> all{std::max(lengths.shorter, 1.0), lengths.longer, lengths.hour};
   std::uint32_t bins = 0;

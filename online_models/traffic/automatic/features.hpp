@@ -48,6 +48,7 @@ class Past {
 
   /// The level that features and forecasts are measured from: a quick exponential mean.
   [[nodiscard]] double base() const { return origin_ + quick_mean_; }
+  [[nodiscard]] double mean_change() const { return mean_change_; }
   [[nodiscard]] double origin() const { return origin_; }
   [[nodiscard]] double newest() const { return origin_ + lags_[0]; }
   [[nodiscard]] std::int64_t slots_to(Position target) const { return target.slot - slot_; }

@@ -9,7 +9,7 @@ namespace freshet::traffic {
 template <std::size_t N>
 bool RidgeRegression<N>::solve(Memory memory) {
   // The weights move ever less, and a solution costs as much as fifty updates.
-  constexpr std::uint32_t kLongestInterval = 96;
+  constexpr std::uint32_t kLongestInterval = 192;
   // Outweighs the rounding error in sums of floats.
   constexpr double kRelativeRidge = 2e-5;
   constexpr float kForgottenBelow = 1e-12F;

@@ -52,7 +52,7 @@ class RidgeRegression {
   /// False if the sums had to be dropped.
   bool learn(const Features& features, double target, double noise, Memory memory) {
     const auto x = standardised(features, noise);
-    for (std::size_t i = 0; i < N; ++i) as_vector(products_[i]) += x[i] * x;
+    add_products<0>(x);
     as_vector(moments_) += static_cast<float>(target / noise) * x;
     return ++unsolved_ < interval_ || solve(memory);
   }
@@ -61,6 +61,15 @@ class RidgeRegression {
   bool solve(Memory memory);
 
  private:
+  /// Only the lower triangle is read, so the blocks above it are left out.
+  template <std::size_t First>
+  void add_products(const Eigen::Matrix<float, N, 1>& x) {
+    constexpr std::size_t kBlock = 8;
+    for (std::size_t i = First; i < First + kBlock; ++i)
+      as_vector(products_[i]).template tail<N - First>() += x[i] * x.template tail<N - First>();
+    if constexpr (First + kBlock < N) add_products<First + kBlock>(x);
+  }
+
   std::array<Features, N> products_;
   Features moments_;
   Features weights_;

@@ -22,7 +22,7 @@ float Season::usual_around(std::uint32_t place, std::span<const SeasonBin> bins)
 
 float Season::without_echo(const SeasonBin& bin) const {
   constexpr float kVisitsToOutvote = 3;
-  constexpr float kMeanDepartures = 1.5F;
+  constexpr float kMeanDepartures = 1.2F;
   if (bin.visits < kVisitsToOutvote) return bin.last;
   const auto room = static_cast<float>(kMeanDepartures * mean_departure_);
   return std::clamp(bin.last, std::min(bin.usual - room, bin.before_last),
@@ -57,7 +57,7 @@ void Season::learn(std::int64_t wall_slot, double level, double usual, std::span
 }
 
 void Season::finish_visit(SeasonBin& bin) {
-  constexpr double kMostMeanDepartures = 3;
+  constexpr double kMostMeanDepartures = 1.35;
   constexpr float kVisitsBeforeDoubt = 2;
   const double level = visit_sum_ / visit_slots_;
   if (bin.visits == kVisitsBeforeDoubt) {

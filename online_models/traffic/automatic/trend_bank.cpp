@@ -1,16 +1,11 @@
 #include "online_models/traffic/automatic/trend_bank.hpp"
 
-#include <Eigen/Core>
-
+#include "online_models/traffic/automatic/trend_filters.hpp"
 #include "online_models/traffic/smoothing.hpp"
 
 namespace freshet::traffic {
 namespace {
 
-using PerSetting = Floats<TrendBank::kSettings>;
-
-enum State : std::uint8_t { kHeight, kSlope, kDrift, kFirstOfSeason };
-constexpr float kDamping = 0.98F;
 /// Added before the logarithm, as a share of the first level.
 constexpr double kLogFloor = 0.1;
 /// The likelihood is taken over the last values, for a series that changes its ways, and over many, which it
@@ -18,139 +13,30 @@ constexpr double kLogFloor = 0.1;
 constexpr int kMemories = 2;
 constexpr std::array<float, kMemories> kKept{0.93F, 0.9985F};
 constexpr std::array<float, kMemories> kPowers{0.5F, 0.06F};
-// Variances, on the scale of `level_noise`. The drift's noise is a share of its prior.
-constexpr float kUnknownLevel = 1000;
-constexpr float kSeasonPrior = 6;
-constexpr float kSeasonNoise = 0.005F;
-constexpr float kDriftNoise = 8e-5F;
 constexpr std::uint32_t kLongestSeason = 12;
 
-/// Every pairing of four kinds of level with four kinds of trend.
-PerSetting by_level(float a, float b, float c, float d) { return Floats<4>{a, b, c, d}.replicate<4, 1>(); }
-PerSetting by_trend(float a, float b, float c, float d) {
-  return (PerSetting() << a, a, a, a, b, b, b, b, c, c, c, c, d, d, d, d).finished();
-}
-
-/// Variances, in which the level's steps and the noise on top of it add up to 1.
-PerSetting level_noise() {
-  PerSetting noise = by_level(0.03F, 0.15F, 0.4F, 0.99F);
-  // The steadiest level with a drift is all but a straight line.
-  noise[4] = 0.001F;
-  return noise;
-}
-PerSetting slope_noise() { return by_trend(0, 0, 0.002F, 0.1F); }
-PerSetting drift_prior() { return by_trend(0, 0.05F, 0.02F, 0.02F); }
-
 }  // namespace
-
-/// One set of filters in a series' floats. Their covariances do not depend on the values, so the transforms
-/// share them. The states are kept as they were before the newest value, so that it can be corrected.
-template <class Float>
-class TrendBank::Filters {
- public:
-  using Row = Eigen::Map<std::conditional_t<std::is_const_v<Float>, const PerSetting, PerSetting>>;
-  static constexpr int kOwnRows = 6;
-
-  static constexpr std::size_t floats(std::size_t states, std::size_t transforms) {
-    return kSettings * (states * (states + 1) / 2 + states + 3 + transforms * (states + kOwnRows));
-  }
-
-  Filters(Float* floats, int states)
-      : floats_(floats), states_(states), shared_rows_(states * (states + 1) / 2 + states + 3) {}
-
-  [[nodiscard]] Row covariance(int i, int j) const {
-    return i < j ? row(j * (j + 1) / 2 + i) : row(i * (i + 1) / 2 + j);
-  }
-  [[nodiscard]] Row gain(int state) const { return row(shared_rows_ - 3 - states_ + state); }
-  /// One over the newest error's expected size, and the running sum of that size's logarithm.
-  [[nodiscard]] Row precision() const { return row(shared_rows_ - 3); }
-  [[nodiscard]] Row log_spread(int memory) const { return row(shared_rows_ - 2 + memory); }
-
-  [[nodiscard]] Row prior(int transform, int state) const { return own(transform, kOwnRows + state); }
-  [[nodiscard]] Row error(int transform) const { return own(transform, 0); }
-  [[nodiscard]] Row loss(int transform, int memory) const { return own(transform, 2 + memory); }
-  [[nodiscard]] Row loss_before(int transform, int memory) const { return own(transform, 4 + memory); }
-  [[nodiscard]] Row weight(int transform) const { return own(transform, 1); }
-  [[nodiscard]] auto posterior(int transform, int state) const {
-    return prior(transform, state) + gain(state) * error(transform);
-  }
-  [[nodiscard]] bool has_season() const { return states_ > kFirstOfSeason; }
-
-  void begin() const {
-    covariance(kHeight, kHeight) = kUnknownLevel;
-    covariance(kSlope, kSlope) = slope_noise() / (1 - kDamping * kDamping);
-    covariance(kDrift, kDrift) = drift_prior();
-    for (int i = kFirstOfSeason; i < states_; ++i) covariance(i, i) = kSeasonPrior;
-  }
-
-  void absorb(int transforms) const {
-    for (int transform = 0; transform < transforms; ++transform) {
-      for (int i = 0; i < states_; ++i) prior(transform, i) = posterior(transform, i);
-    }
-  }
-
-  /// Moves on by a slot.
-  void advance(int transforms) const {
-    for (int transform = 0; transform < transforms; ++transform) {
-      prior(transform, kSlope) = kDamping * prior(transform, kSlope) + kTiny;
-      prior(transform, kHeight) += prior(transform, kSlope) + prior(transform, kDrift);
-    }
-    for (int i = 0; i < states_; ++i) covariance(kSlope, i) *= i == kSlope ? kDamping * kDamping : kDamping;
-    covariance(kHeight, kHeight) +=
-        covariance(kSlope, kSlope) + covariance(kDrift, kDrift) + level_noise() +
-        2 * (covariance(kHeight, kSlope) + covariance(kHeight, kDrift) + covariance(kSlope, kDrift));
-    for (int i = kSlope; i < states_; ++i)
-      covariance(kHeight, i) += covariance(kSlope, i) + covariance(kDrift, i) + 1e-12F;
-    covariance(kSlope, kSlope) += slope_noise();
-    covariance(kDrift, kDrift) += kDriftNoise * drift_prior() * (level_noise() * 30).min(1.0F);
-    for (int i = kFirstOfSeason; i < states_; ++i) covariance(i, i) += kSeasonNoise;
-  }
-
-  /// Works out the gains for a value at `phase` of the season.
-  void expect(int phase) const {
-    for (int i = 0; i < states_; ++i) gain(i) = covariance(i, kHeight);
-    for (int i = 0; has_season() && i < states_; ++i) gain(i) += covariance(i, kFirstOfSeason + phase);
-    PerSetting variance = gain(kHeight) + (1 - level_noise());
-    if (has_season()) variance += gain(kFirstOfSeason + phase);
-    const PerSetting inverse = variance.max(0.1F).inverse();
-    for (int i = states_ - 1; i >= 0; --i) {
-      const PerSetting scaled = gain(i) * inverse;
-      for (int j = 0; j <= i; ++j) covariance(i, j) -= scaled * gain(j);
-      gain(i) = scaled;
-    }
-    precision() = inverse.sqrt();
-  }
-
- private:
-  [[nodiscard]] Row row(int number) const { return Row(floats_ + std::ptrdiff_t{kSettings} * number); }
-  [[nodiscard]] Row own(int transform, int number) const {
-    return row(shared_rows_ + transform * (states_ + kOwnRows) + number);
-  }
-
-  Float* floats_;
-  int states_;
-  int shared_rows_;
-};
 
 std::size_t TrendBank::restart(const Seasons& seasons, Step step, Scale scale) {
   *this = {};
   is_linear_ = scale == Scale::linear ? 1 : 0;
   const double season = std::round(seasons.shorter);
   if (season <= kLongestSeason && std::abs(season - seasons.shorter) < 1e-3)
-    season_ = static_cast<std::uint32_t>(season);
+    season_ = static_cast<std::uint16_t>(season);
+  rate_gain_ = static_cast<float>(1 / (2 * std::max(seasons.shorter, 7.0)));
   weighing_interval_ = step.ms < kDayMs ? 16 : 1;
   return floats();
 }
 
 std::size_t TrendBank::floats() const {
-  return Filters<float>::floats(kFirstOfSeason, transforms()) +
-         (season_ > 0 ? Filters<float>::floats(kFirstOfSeason + season_, transforms()) : 0);
+  return Filters<float>::floats(kFirstOfSeason, stored_transforms()) +
+         (season_ > 0 ? Filters<float>::floats(kFirstOfSeason + season_, stored_transforms()) : 0);
 }
 
 template <class Float>
 TrendBank::Filters<Float> TrendBank::filters(int set, std::span<Float> state) const {
   if (set == 0) return {state.data(), kFirstOfSeason};
-  return {&state[Filters<float>::floats(kFirstOfSeason, transforms())],
+  return {&state[Filters<float>::floats(kFirstOfSeason, stored_transforms())],
           static_cast<int>(kFirstOfSeason + season_)};
 }
 
@@ -171,8 +57,6 @@ double TrendBank::level_of(int transform, double transformed) const {
 void TrendBank::observe(Position position, double level, bool corrects, std::span<float> state) {
   // A longer gap leaves the filters as unsure as they need to be.
   constexpr std::int64_t kLongestGap = 32;
-  constexpr float kZerosGain = 0.1F;
-  constexpr float kReturnsGain = 0.3F;
   if (count_ == (corrects ? 1 : 0)) {
     origin_ = level_ = level;
     unit_ = level > 0 ? level : 1;
@@ -193,16 +77,14 @@ void TrendBank::observe(Position position, double level, bool corrects, std::spa
   }
   if (!corrects) {
     ++count_;
+    gap_ = static_cast<float>(std::max<std::int64_t>(position.slot - slot_, 1));
     slot_ = position.slot;
     wall_slot_ = position.wall_slot;
     before_newest_ = now_;
     previous_level_ = level_;
   }
   level_ = level;
-  now_ = before_newest_;
-  approach(now_.zeros, level == 0 ? 1 : 0, settling_gain(count_, kZerosGain));
-  if (count_ > 1 && previous_level_ != 0) approach(now_.returns, level == 0 ? 1 : 0, kReturnsGain);
-  if (count_ > 1 && level < previous_level_) now_.has_fallen = 1;
+  learn_habits(level);
 
   // Errors are compared as errors of the level.
   const auto height = static_cast<float>(std::abs(level));
@@ -227,6 +109,30 @@ void TrendBank::observe(Position position, double level, bool corrects, std::spa
   if (count_ < 100 || static_cast<std::uint64_t>(count_) % weighing_interval_ == 0) weigh(state);
 }
 
+void TrendBank::learn_habits(double level) {
+  constexpr float kZerosGain = 0.1F;
+  constexpr float kReturnsGain = 0.3F;
+  constexpr float kTimesAsLasting = 8;
+  constexpr double kMostRise = 1e30;
+  now_ = before_newest_;
+  approach(now_.zeros, level == 0 ? 1 : 0, settling_gain(count_, kZerosGain));
+  approach(now_.mean, level, 1 / count_);
+  if (count_ == 1) return;
+  if (previous_level_ != 0) approach(now_.returns, level == 0 ? 1 : 0, kReturnsGain);
+  if (level < previous_level_) now_.has_fallen = 1;
+  if (now_.has_fallen != 0) return;
+  const double rise =
+      std::min((from_scale(level, scale()) - from_scale(previous_level_, scale())) / gap_, kMostRise);
+  approach(now_.rate, rise, settling_gain(count_ - 1, rate_gain_));
+  approach(now_.lasting_rate, rise, settling_gain(count_ - 1, rate_gain_ / kTimesAsLasting));
+}
+
+void TrendBank::narrow(std::span<float> state) {
+  if (is_narrow_ != 0 || now_.has_fallen == 0) return;
+  is_narrow_ = 1;
+  weigh(state);
+}
+
 void TrendBank::move_by(double leap, std::span<float> state) {
   for (int transform = 0; transform < transforms(); ++transform) {
     const auto distance =
@@ -234,6 +140,8 @@ void TrendBank::move_by(double leap, std::span<float> state) {
     for (int set = 0; set < sets(); ++set) filters(set, state).prior(transform, kHeight) += distance;
   }
   level_ += leap;
+  now_.mean += leap;
+  before_newest_.mean += leap;
 }
 
 /// By a power of their likelihood under Laplace noise, as no filter is the truth.
@@ -281,6 +189,9 @@ double TrendBank::forecast(Position target, std::span<const float> state) const 
   // A trend is carried on for at most twice as long as it has been seen.
   const float times_seen = ahead / (2 * static_cast<float>(count_));
   const float drifts = ahead / std::sqrt(1 + times_seen * times_seen);
+  // A filter's drift is that of its last few hundred values. Beyond that, it may be no steeper than all were.
+  constexpr float kDriftMemory = 200;
+  const float far_drifts = std::max(drifts - kDriftMemory, 0.0F);
   const int phase =
       season_ > 0 ? static_cast<int>((only_rises() ? wall_slot_ + 1 : target.wall_slot) % season_) : 0;
   double level = 0;
@@ -299,6 +210,12 @@ double TrendBank::forecast(Position target, std::span<const float> state) const 
         slope = rate - drift;
       }
       PerSetting forecasts = all.posterior(transform, kHeight) + slopes * slope + drifts * drift;
+      if (far_drifts > 0) {
+        const PerSetting overall =
+            (all.posterior(transform, kHeight) - static_cast<float>(transformed(transform, now_.mean))) *
+            static_cast<float>(2 / count_);
+        forecasts += far_drifts * (drift.min(overall.max(0.0F)).max(overall.min(0.0F)) - drift);
+      }
       if (all.has_season()) forecasts += all.posterior(transform, kFirstOfSeason + phase);
       sums += all.weight(transform) * forecasts;
       weights += all.weight(transform);
@@ -316,11 +233,24 @@ double TrendBank::forecast(Position target, std::span<const float> state) const 
     total += weight;
   }
   const double mean = level_ + level / total;
+  if (only_rises()) return with_steady_rise(mean, ahead);
   // Where most values are nil, so is the median.
   return mean * (1 - std::min(kPlainEnough * plain_weight, 1.0F) *
                          std::clamp((std::min(now_.zeros, kZerosPerReturn * now_.returns) - kLeastZeros) /
                                         kZerosRange,
                                     0.0F, 1.0F));
+}
+
+/// The filters take a running total's rate for a slope, which fades. One that has long held goes on.
+double TrendBank::with_steady_rise(double level, float ahead) const {
+  constexpr float kSteadyWithin = 0.25F;
+  constexpr float kShareOfMemory = 0.125F;
+  const float change =
+      std::abs(now_.rate - now_.lasting_rate) / (std::max(now_.rate, now_.lasting_rate) + kTiny);
+  const float share = std::clamp(2 - change / kSteadyWithin, 0.0F, 1.0F) * (ahead - 1) /
+                      (ahead - 1 + kShareOfMemory / rate_gain_);
+  return to_scale(
+      std::lerp(from_scale(level, scale()), from_scale(level_, scale()) + ahead * now_.rate, share), scale());
 }
 
 }  // namespace freshet::traffic

@@ -14,12 +14,30 @@ namespace {
 /// Never part of valid UTF-8, so it parts texts, and is no series' name.
 constexpr std::string_view kNoText = "\xff";
 constexpr std::size_t kLongestText = 256;
-constexpr std::int64_t kLongestEntryMs = 366 * kDayMs;
+constexpr std::int64_t kLongestEntryMs = 366 * kDayMs + kHourMs;
 
 Occasion occasion_of(const Calendar::Entry& entry, const Zone& zone) {
   const auto start = WrittenTime::read(entry.date, "date", zone);
   const auto end = entry.end.empty() ? start : WrittenTime::read(entry.end, "end", zone);
   return {hash_bytes(entry.name), start.start_ms, end.end_ms, 0, start.is_day() && end.is_day() ? 1U : 0U};
+}
+
+const char* fault_of(const Calendar::Entry& entry, const Zone& zone) {
+  const Occasion occasion = occasion_of(entry, zone);
+  if (occasion.end_ms <= occasion.start_ms)
+    return entry.end.empty() ? "'date' has a time of day, so it needs an 'end'" : "'end' is not after 'date'";
+  return occasion.end_ms - occasion.start_ms > kLongestEntryMs ? "an entry may last at most 366 days"
+                                                               : nullptr;
+}
+
+/// Many programs write a day as its midnight.
+std::optional<std::string> day_of_midnight(const std::string& text) {
+  constexpr std::size_t kDayBytes = 10;
+  const WrittenTime time = WrittenTime::read(text, "date", {});
+  if (text.find("00:00") == kDayBytes + 1 && time.start_ms % kMinuteMs == 0) return text.substr(0, kDayBytes);
+  if (text.find('-') != std::string::npos || time.start_ms % kDayMs != 0) return std::nullopt;
+  return cctz::format("%E4Y-%m-%d", cctz::time_point<cctz::seconds>(cctz::seconds(time.start_ms / 1000)),
+                      cctz::utc_time_zone());
 }
 
 Calendar::Entry read_entry(const Command& command) {
@@ -31,15 +49,19 @@ Calendar::Entry read_entry(const Command& command) {
     if (text->size() > kLongestText)
       throw BadRequest(fmt::format("a text may take at most {} bytes", kLongestText));
   }
-  // Many programs write a day as its midnight.
-  constexpr std::size_t kDayBytes = 10;
-  if (entry.end.empty() && entry.date.find("00:00") == kDayBytes + 1) entry.date.resize(kDayBytes);
-  const Occasion occasion = occasion_of(entry, {});
-  if (occasion.end_ms <= occasion.start_ms)
-    throw BadRequest(entry.end.empty() ? "'date' has a time of day, so it needs an 'end'"
-                                       : "'end' is not after 'date'");
-  if (occasion.end_ms - occasion.start_ms > kLongestEntryMs)
-    throw BadRequest("an entry may last at most 366 days");
+  if (entry.end.empty() || entry.end == entry.date) {
+    if (const auto day = day_of_midnight(entry.date)) {
+      entry.date = *day;
+      entry.end.clear();
+    }
+  }
+  // Whether any other ends after it begins depends on the zone, which only the model knows.
+  const auto has_offset = [](const std::string& text, const char* field) {
+    return WrittenTime::read(text, field, {}).has_offset;
+  };
+  if (entry.end.empty() || has_offset(entry.date, "date") == has_offset(entry.end, "end")) {
+    if (const char* fault = fault_of(entry, {})) throw BadRequest(fault);
+  }
   return entry;
 }
 
@@ -84,12 +106,14 @@ DescriptionShape Calendar::shape() {
 }
 
 std::optional<Refusal> Calendar::apply(const Command& command, const Zone& zone) {
+  const auto entry = command.remove ? std::nullopt : std::optional(read_entry(command));
+  if (const char* fault = entry ? fault_of(*entry, zone) : nullptr) return Refusal{"range", fault};
   if (const auto known = ids_.find(command.id)) remove(*known);
-  if (command.remove) return std::nullopt;
+  if (!entry) return std::nullopt;
   if (ids_.size() == kMostEntries)
     return Refusal{"limit",
                    fmt::format("a calendar holds at most {} entries: delete some first", kMostEntries)};
-  add(read_entry(command), zone);
+  add(*entry, zone);
   return std::nullopt;
 }
 

@@ -117,13 +117,18 @@ std::optional<Detector::Trigger> Detector::trigger(const Measured& slot, const N
   constexpr float kUnevenShare = 1.17F;
   constexpr float kLeastExcess = 0.112F;
   constexpr float kLeastSurprise = 6.6F;
+  constexpr float kStrongSeasonality = 0.75F;
+  constexpr float kLeastDeparture = 5.5F;
   // Novelties come in runs, and a run is one page.
   constexpr float kSlotsBetweenRuns = 29.9F;
   const auto sensitivity = static_cast<float>(settings.sensitivity);
   const bool seasonal = slot.expected.seasonality >= kLeastSeasonality;
   const float surprise =
       sensitivity * std::max(novelty.even_surprise, seasonal ? 0 : kUnevenShare * novelty.surprise);
-  const bool novel = sensitivity * novelty.excess > kLeastExcess && surprise > kLeastSurprise;
+  // A strong season makes the normal as good a forecast as any, and it must be surprised too.
+  const bool foreseen = slot.expected.seasonality >= kStrongSeasonality &&
+                        sensitivity * evidence_.departures().abs().maxCoeff() < kLeastDeparture;
+  const bool novel = sensitivity * novelty.excess > kLeastExcess && surprise > kLeastSurprise && !foreseen;
   const bool fresh = slots_since_novelty_ >= kSlotsBetweenRuns;
   slots_since_novelty_ = novel && (is_open() || !fresh) ? 0 : slots_since_novelty_ + 1;
   if (is_open() || count_ < kValuesToArm) return std::nullopt;
@@ -254,6 +259,8 @@ void Detector::follow(const Measured& slot, const Settings& settings, Verdict& v
   // A holiday is over by then.
   constexpr float kHoursToAccept = 30;
   constexpr float kSlotsToUnsettle = 12;
+  constexpr float kSlotsOfOutage = 3;
+  constexpr float kDepthOfOutage = 0.6F;
   constexpr float kCalmMinutes = 8;
   const Sighting& seen = slot.seen;
   const bool begins = course_.slots == 0;
@@ -291,8 +298,7 @@ void Detector::follow(const Measured& slot, const Settings& settings, Verdict& v
       describe(slot, verdict);
   }
 
-  // On the square root, that is a four-hundredth of the normal.
-  const bool long_silent = seen.scale == Scale::root && std::abs(course_.level) < course_.expected / 20;
+  const bool long_silent = seen.scale == Scale::root && is_silent();
   const bool silent = long_silent || (seen.scale == Scale::root && seen.level == 0 && verdict.expected > 0);
   if (long_silent) course_.audible_ms = seen.start_ms;
   verdict.incident_slots = static_cast<std::uint32_t>(course_.slots);
@@ -307,6 +313,7 @@ void Detector::follow(const Measured& slot, const Settings& settings, Verdict& v
   if (course_.recovery < kRecoveryToClose || course_.calm_slots < calm_enough) return;
   incident_.state = Incident::State::returned;
   verdict.has_lasted = false;
+  verdict.has_recovered = course_.clear_slots >= kSlotsOfOutage && depth() < -kDepthOfOutage;
   verdict.unsettles = course_.was_gradual != 0 && course_.slots >= kSlotsToUnsettle;
   evidence_.settle();
 }

@@ -46,8 +46,9 @@ struct Verdict {
   int odd_side = 0;     ///< 1 or −1 for an abnormal slot of an incident.
   std::uint32_t incident_slots = 0;  ///< So far, or 0 outside one.
   bool silent = false;
-  bool has_lasted = false;  ///< The incident is a lasting change, and should be accepted.
-  bool unsettles = false;   ///< An incident has ended that may have left its mark on the normal's level.
+  bool has_lasted = false;     ///< The incident is a lasting change, and should be accepted.
+  bool has_recovered = false;  ///< From an outage of several slots.
+  bool unsettles = false;      ///< An incident has ended that may have left its mark on the normal's level.
   // What is published. An incident in a direction that is not watched shows in neither.
   bool anomaly = false;
   bool reported = false;
@@ -69,9 +70,12 @@ class Detector {
   [[nodiscard]] double depth() const {
     return course_.size > 0 ? (course_.level - course_.expected) / course_.size : 0;
   }
+  /// On the square root, that is a four-hundredth of the normal.
+  [[nodiscard]] bool is_silent() const { return std::abs(course_.level) < course_.expected / 20; }
   /// Means over the same.
   [[nodiscard]] double mean_level() const { return course_.level; }
   [[nodiscard]] double mean_expected() const { return course_.expected; }
+  [[nodiscard]] const Noise& noise() const { return noise_; }
   /// 0 if none is open.
   [[nodiscard]] double slots_open() const { return is_open() ? course_.slots : 0; }
   /// Closes the open incident as the new normal.

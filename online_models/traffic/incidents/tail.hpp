@@ -25,6 +25,13 @@ class Tail {
     return std::max(kLeastIndex, index * std::sqrt(index / kSteadyIndex));
   }
 
+  /// 1 for a tail like Gauss's, down to 0 for one like the logistic distribution's, or heavier.
+  [[nodiscard]] float lightness() const {
+    constexpr float kGaussianIndex = 0.135F;
+    constexpr float kLogisticIndex = 0.19F;
+    return std::clamp((kLogisticIndex - far_index()) / (kLogisticIndex - kGaussianIndex), 0.0F, 1.0F);
+  }
+
   /// The size that Gaussian noise exceeds as seldom, in standard deviations.
   [[nodiscard]] float as_gaussian(float size, float least_edge) const {
     // A little under 2, as a Gaussian tail falls faster than exp(−x²/2).

@@ -76,8 +76,8 @@ void AutoForecasters::start_trends(Index index, const Seasons& seasons, Step ste
   const Present& present = presents_.read(index);
   trends.arbiter =
       std::bit_cast<Arbiter>(Arbiter0{0, 0, static_cast<float>(next_slots_.read(index).scale.count()), 1});
-  trends.of_newest = {present.of_newest.level, present.of_newest.level};
-  trends.of_next = {present.of_next.level, present.of_next.level};
+  trends.of_newest = {present.of_newest.level, present.of_newest.level, 0};
+  trends.of_next = {present.of_next.level, present.of_next.level, 0};
   trends.has_come_round = present.now.past.has_come_round(bins_.read(index)) ? 1 : 0;
 }
 

@@ -49,7 +49,7 @@ void Forecasters::seed_normal(Index index) {
     Observation seen = values.ago(age);
     const std::int64_t slot = age == 0 ? newest_slot : series.grid.nearest_slot(seen.ts_ms, settings_->zone);
     if (slot <= series.slot || (age > 0 && slot >= newest_slot)) continue;
-    if (seatings_.read(index).must_accept != 0) accept_in_seat(index, seat);
+    if (seatings_.read(index).ending == Ending::lasted) accept_in_seat(index, seat);
     series.slot = slot;
     series.believed_level = series.newest_level = to_scale(seen.value, series.scale);
     const AutoForecasters::Lesson lesson = monitor(index, seat, series, seen, false);

@@ -16,7 +16,8 @@ WrittenTime WrittenTime::read(const std::string& text, std::string_view field, c
   constexpr std::int64_t kMostMs = 253'402'300'799'999;
   std::int64_t ms = 0;
   const char* end = text.data() + text.size();
-  if (std::from_chars(text.data(), end, ms).ptr == end && ms >= kLeastMs && ms <= kMostMs) return {ms, ms};
+  if (std::from_chars(text.data(), end, ms).ptr == end && ms >= kLeastMs && ms <= kMostMs)
+    return {ms, ms, true};
 
   const auto reads_as = [&](const std::string& format) {
     cctz::time_point<std::chrono::milliseconds> time;
@@ -26,7 +27,7 @@ WrittenTime WrittenTime::read(const std::string& text, std::string_view field, c
   };
   if (reads_as("%E4Y-%m-%d")) return {zone.moment_of(ms), zone.moment_of(ms + kDayMs)};
   for (const std::string time : {"T%H:%M:%E*S", "T%H:%M", " %H:%M:%E*S", " %H:%M"}) {
-    if (reads_as("%E4Y-%m-%d" + time + "%Ez")) return {ms, ms};
+    if (reads_as("%E4Y-%m-%d" + time + "%Ez")) return {ms, ms, true};
     if (reads_as("%E4Y-%m-%d" + time)) return {zone.moment_of(ms), zone.moment_of(ms)};
   }
   throw BadRequest(

@@ -14,6 +14,7 @@ struct WrittenTime {
 
   std::int64_t start_ms;
   std::int64_t end_ms;  ///< The same, unless it is a day.
+  bool has_offset = false;
 
   [[nodiscard]] bool is_day() const { return end_ms != start_ms; }
 };

@@ -7,21 +7,30 @@
 
 namespace freshet::traffic {
 
-/// A forecast in full. On the series' Scale, each side of the median is taken for half a logistic
-/// distribution, whose tail lies between Gauss's and Laplace's.
+/// A symmetric distribution whose log-odds are z + c·z³. For a lightness of 0 it is the logistic one, and for
+/// 1 all but Gauss's (Page, "Approximations to the Cumulative Normal Function", 1977).
+struct Bell {
+  [[nodiscard]] double cubic() const { return 0.0173 * lightness; }
+  /// The z below which `share` lies.
+  [[nodiscard]] double distance(double share) const;
+
+  double lightness;
+};
+
+/// A forecast in full. On the series' Scale, each side of `level` is half a Bell.
 struct Distribution {
   Point point;
   double mean;
-  double level;  ///< The median's.
+  double level;  ///< The median's, but for the `chance`.
   double below;  ///< The scale of each half.
   double above;
   double correlation;  ///< Of its error with those of the slots around it.
   double novelty;      ///< The share of its variance that its very neighbours do not have.
   Scale scale;
+  Bell bell{};
+  double chance = 1;  ///< That there is anything at all, such as an order. Else the value is nil.
 
-  [[nodiscard]] double quantile(double share) const {
-    return from_scale(level + (share < 0.5 ? below : above) * std::log(share / (1 - share)), scale);
-  }
+  [[nodiscard]] double quantile(double share) const;
 };
 
 /// The median of the sum of the slots' values, and an interval that holds it with the chance `interval`.

@@ -45,6 +45,8 @@ constexpr auto kBands = [] {
     bands[i].first_cell = bands[i - 1].first_cell + bands[i - 1].cells();
   return bands;
 }();
+/// Those that may send a probe at every slot.
+constexpr std::size_t kNearBands = 4;
 constexpr std::size_t kProbeCells = kBands.back().first_cell + kBands.back().cells();
 
 constexpr std::size_t band_of(std::int64_t horizon) {
@@ -69,12 +71,17 @@ struct ProbePlace {
   std::size_t cell;
 };
 
-/// Probes are most of the cost of a value, and a series that has had many needs fewer. The period is prime.
-constexpr bool sends_probes(std::uint64_t slot, std::uint64_t values) {
+/// Probes are most of the cost of a value, and a series that has had many needs fewer: fewest if it has no
+/// regressions that `pay()`. Returns the first band that may send one. The period is prime.
+template <class Pay>
+std::size_t first_sending_band(std::uint64_t slot, std::uint64_t values, Pay pay) {
   constexpr std::uint64_t kValuesWhileYoung = 1500;
+  constexpr std::uint64_t kValuesUntilMature = 3000;
   constexpr std::uint64_t kPeriod = 11;
   constexpr std::uint64_t kSendingSlots = 3;
-  return values < kValuesWhileYoung || slot % kPeriod < kSendingSlots;
+  if (values < kValuesWhileYoung || slot % kPeriod == 0) return 0;
+  if (slot % kPeriod >= kSendingSlots) return kBands.size();
+  return values < kValuesUntilMature || pay() ? 0 : kNearBands;
 }
 
 /// Unrolled, so that `visit` divides by constants.
@@ -93,12 +100,12 @@ void for_each_arrival(std::int64_t slot, Visit visit) {
   for_each_band(arrive, std::make_index_sequence<kBands.size()>());
 }
 
-/// Calls `visit(place, horizon)` for each probe to be made at `slot`.
+/// Calls `visit(place, horizon)` for each probe to be made at `slot`, from `first_band` on.
 template <class Visit>
-void for_each_departure(std::int64_t slot, Visit visit) {
+void for_each_departure(std::int64_t slot, std::size_t first_band, Visit visit) {
   const auto depart = [&](auto band) {
     constexpr HorizonBand kBand = kBands[band];
-    if (!kBand.acts_at(slot)) return;
+    if (band < first_band || !kBand.acts_at(slot)) return;
     const std::int64_t horizon = kBand.horizon_at(slot);
     visit(ProbePlace{band, kBand.cell_for(slot + horizon)}, horizon);
   };

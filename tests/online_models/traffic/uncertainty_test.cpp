@@ -31,7 +31,7 @@ TEST_CASE("every probe arrives at its slot, and no other takes its place before"
     for_each_arrival(slot, [&](ProbePlace place) {
       if (waiting.contains(place.cell) && waiting[place.cell] == slot) waiting.erase(place.cell);
     });
-    for_each_departure(slot, [&](ProbePlace place, std::int64_t ahead) {
+    for_each_departure(slot, 0, [&](ProbePlace place, std::int64_t ahead) {
       REQUIRE(place.cell < kProbeCells);
       REQUIRE(band_of(ahead) == place.band);
       REQUIRE(waiting.emplace(place.cell, slot + ahead).second);
