@@ -43,6 +43,9 @@ struct EventShape {
   FieldShape value;
   /// Stored events know these by position: append new ones, and never remove, reorder or retype any.
   std::vector<ExtraShape> extras{};
+  /// The flag among them, if any, that takes an earlier event back. Such an event needs no value, and a
+  /// change feed's delete is one.
+  std::string withdrawal{};
 };
 
 }  // namespace freshet

@@ -107,7 +107,9 @@ void run_check(const Settings& settings, const Arguments&) {
   checklist.run("group " + settings.engine.name,
                 [&] { return fmt::format("{} instances run", log->members(settings.engine.name).size()); });
   for (const engine::SpecPointer& spec : settings.models) {
-    for (const std::string& topic : spec->topics) {
+    std::vector<std::string> inputs = spec->topics;
+    inputs.insert(inputs.end(), spec->description_topics.begin(), spec->description_topics.end());
+    for (const std::string& topic : inputs) {
       checklist.run(fmt::format("{} reads {}", spec->name, topic),
                     [&] { return check_input(*log, *spec, topic); });
     }

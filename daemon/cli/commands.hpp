@@ -62,6 +62,7 @@ void run_backfill(const Settings& settings, const Arguments& arguments);
 void run_resume(const Settings& settings, const Arguments& arguments);
 void run_replay(const Settings& settings, const Arguments& arguments);
 void run_query(const Settings& settings, const Arguments& arguments);
+void run_export(const Settings& settings, const Arguments& arguments);
 void run_inspect(const Settings& settings, const Arguments& arguments);
 
 }  // namespace freshet::cli

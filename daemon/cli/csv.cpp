@@ -14,17 +14,6 @@ using CsvRow = std::map<std::string, std::string>;
 
 bool is_table(const Json& value) { return value.is_array() && !value.empty() && value.front().is_object(); }
 
-std::string csv_cell(const Json& value) {
-  if (value.is_null()) return "";
-  if (!value.is_string() && value.is_primitive()) return value.dump();
-  std::string text = value.is_string() ? value.get<std::string>() : http::to_text(value);
-  // A spreadsheet would run it as a formula.
-  if (text.find_first_of("=+-@\t\r") == 0) text.insert(0, "'");
-  return text.find_first_of(",;\"\r\n") == std::string::npos
-             ? text
-             : '"' + boost::replace_all_copy(text, "\"", "\"\"") + '"';
-}
-
 void gather_rows(const Json& entry, CsvRow row, std::vector<CsvRow>& rows) {
   const auto inner = std::ranges::find_if(entry, is_table);
   for (auto member = entry.begin(); member != entry.end(); ++member) {
@@ -40,6 +29,17 @@ void gather_rows(const Json& entry, CsvRow row, std::vector<CsvRow>& rows) {
 }
 
 }  // namespace
+
+std::string csv_cell(const Json& value) {
+  if (value.is_null()) return "";
+  if (!value.is_string() && value.is_primitive()) return value.dump();
+  std::string text = value.is_string() ? value.get<std::string>() : http::to_text(value);
+  // A spreadsheet would run it as a formula.
+  if (text.find_first_of("=+-@\t\r") == 0) text.insert(0, "'");
+  return text.find_first_of(",;\"\r\n") == std::string::npos
+             ? text
+             : '"' + boost::replace_all_copy(text, "\"", "\"\"") + '"';
+}
 
 std::vector<std::string> csv_lines(const std::vector<Json>& answers) {
   std::vector<CsvRow> rows;

@@ -7,6 +7,9 @@
 
 namespace freshet::cli {
 
+/// Quoted if need be, and never a formula.
+std::string csv_cell(const Json& value);
+
 /// The lists in some answers as lines of CSV, the header first. A list within an entry, such as a forecast's
 /// points, gives a row for each of its own entries.
 std::vector<std::string> csv_lines(const std::vector<Json>& answers);

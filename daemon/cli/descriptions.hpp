@@ -15,6 +15,7 @@ class Descriptions {
 
   /// Throws BadRequest.
   void add(const std::string& id, Json body);
+  [[nodiscard]] const CommandSpec& command() const { return *command_; }
   [[nodiscard]] std::size_t size() const { return rows_.size(); }
 
   void apply(engine::Backtest& backtest) const;

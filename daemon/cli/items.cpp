@@ -1,50 +1,31 @@
-#include <boost/algorithm/string/case_conv.hpp>
-#include <boost/algorithm/string/classification.hpp>
-#include <boost/algorithm/string/split.hpp>
-#include <boost/algorithm/string/trim.hpp>
 #include <nlohmann/json.hpp>
 
 #include "daemon/cli/console.hpp"
 #include "daemon/cli/descriptions.hpp"
+#include "daemon/engine/input/description_body.hpp"
 #include "stream/file/named_rows.hpp"
 
 namespace freshet::cli {
-namespace {
-
-Json tags_in(std::string_view cell) {
-  std::vector<std::string> tags;
-  boost::split(tags, cell, boost::is_any_of(cell.find('|') == std::string_view::npos ? ",;" : "|"));
-  for (std::string& tag : tags) boost::trim(tag);
-  std::erase_if(tags, [](const std::string& tag) { return tag.empty() || tag == "(no genres listed)"; });
-  return tags;
-}
-
-}  // namespace
 
 Descriptions read_items(const std::string& path, const engine::ModelSpec& spec) {
   Descriptions items(spec, "items");
-  FieldShape id = spec.kind->fields.item;
-  std::erase_if(id.aliases, [](const std::string& alias) { return alias == "title" || alias == "name"; });
-  id.aliases.emplace_back("id");
-  const std::vector<FieldShape> columns{id,
-                                        {"title", {"name"}, true},
-                                        {"tags", {"genres", "genre", "categories", "category", "tag"}, true},
-                                        {"hidden", {}, true}};
+  const DescriptionShape& shape = spec.kind->descriptions.value();
+  std::vector<FieldShape> columns = shape.fields;
+  columns.insert(columns.begin(), shape.id);
   stream::read_named_rows(
-      path, columns, spec.input.encoding, [&](std::span<const std::string_view> cells, std::int64_t line) {
+      path, columns, spec.input.encoding, [&](std::span<const std::string_view> texts, std::int64_t line) {
+        std::vector<std::optional<stream::RowDecoder::Cell>> cells(shape.fields.size());
+        for (std::size_t field = 0; field < cells.size(); ++field) {
+          if (!texts[field + 1].empty()) cells[field] = {{std::string(texts[field + 1])}};
+        }
         try {
-          Json body = Json::object();
-          if (!cells[1].empty()) body["title"] = cells[1];
-          if (!cells[2].empty()) body["tags"] = tags_in(cells[2]);
-          if (!cells[3].empty())
-            body["hidden"] =
-                Request({{"hidden", boost::to_lower_copy(std::string(cells[3]))}}).flag("hidden", false);
-          if (!body.empty()) items.add(std::string(cells[0]), std::move(body));
+          Json body = engine::description_body(shape, items.command(), cells);
+          if (!body.empty()) items.add(std::string(texts[0]), std::move(body));
         } catch (const BadRequest& error) {
           throw std::runtime_error(fmt::format("{}, line {}: {}", path, line, error.what()));
         }
       });
-  if (items.size() == 0) throw std::runtime_error(path + " has no row with a title, tags or hidden");
+  if (items.size() == 0) throw std::runtime_error(path + " has no row with a title, tags, hidden or artist");
   return items;
 }
 

@@ -223,12 +223,29 @@ class CommandLine {
     query->add_option("NAME", arguments_.query, "Such as stats, predict, forecast or next")->required();
     query->add_option("KEY=VALUE", arguments_.pairs, "The query's parameters");
     query->add_option("--body", arguments_.body, "A JSON body")->type_name("FILE");
-    query->add_option("--from", arguments_.files, "Learn this file first, with no daemon; may be repeated")
-        ->type_name("FILE")
-        ->allow_extra_args(false)
-        ->excludes(add_url(query));
-    add_description_files(query);
     query->add_flag("--csv", arguments_.csv, "Print the answer's list as CSV");
+
+    CLI::App* exporting =
+        add_command(&app_, "export", "Write a model's item or user vectors, or every user's list",
+                    "export ratings lists n=20 --output lists.csv", run_export);
+    add_model(exporting);
+    exporting->add_option("WHAT", arguments_.query, "The vectors of items or of users, or lists")
+        ->check(CLI::IsMember({"items", "users", "lists"}))
+        ->required();
+    exporting->add_option("KEY=VALUE", arguments_.pairs, "For lists: n, tag, exclude and the like");
+    exporting
+        ->add_option("--output", arguments_.output,
+                     "Write here: as CSV if it ends in .csv, or else as JSON Lines")
+        ->type_name("FILE");
+    exporting->add_flag("--csv", arguments_.csv, "Write CSV in any case");
+    for (CLI::App* command : {query, exporting}) {
+      command
+          ->add_option("--from", arguments_.files, "Learn this file first, with no daemon; may be repeated")
+          ->type_name("FILE")
+          ->allow_extra_args(false)
+          ->excludes(add_url(command));
+      add_description_files(command);
+    }
 
     CLI::App* inspect = add_command(&app_, "inspect", "Say how a file, or the model's topic, would be read",
                                     "inspect ratings export.csv", run_inspect);

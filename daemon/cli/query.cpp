@@ -1,72 +1,20 @@
-#include <fmt/format.h>
-
 #include <nlohmann/json.hpp>
 
-#include "daemon/cli/commands.hpp"
+#include "daemon/cli/asking.hpp"
+#include "daemon/cli/console.hpp"
 #include "daemon/cli/csv.hpp"
-#include "daemon/cli/descriptions.hpp"
-#include "daemon/cli/learn_files.hpp"
-#include "daemon/cli/remote.hpp"
 #include "daemon/http/arguments.hpp"
-#include "online_models/core/settings_reader.hpp"
-#include "online_models/kinds.hpp"
 
 namespace freshet::cli {
 namespace {
 
-using Ask = std::function<Json(const Request::Parameters&)>;
-
-Ask ask_daemon(const Settings& settings, const Arguments& arguments, const std::string& body) {
-  if (!arguments.items.empty())
-    throw UsageError("--items goes with --from; for a daemon, use 'freshet items'");
-  if (!arguments.calendar.empty())
-    throw UsageError("--calendar goes with --from; for a daemon, use 'freshet calendar'");
-  return [&, send = remote_daemon(settings, arguments.url)](const Request::Parameters& parameters) {
-    http::Message request{
-        "GET",
-        http::with_query(model_path(arguments.model, http::percent_encoded(arguments.query)), parameters),
-        body};
-    // Only a query may be posted: the other routes that take POST change the model.
-    const bool postable = std::ranges::any_of(
-        all_kinds(), [&](const Kind* kind) { return kind->query(arguments.query) != nullptr; });
-    if (postable && !body.empty()) request.method = "POST";
-    http::Response response = send(request);
-    if (postable && response.status == 405 && body.empty()) response = send({"POST", request.target});
-    return require_success(response);
-  };
-}
-
-Ask ask_files(const Settings& settings, const Arguments& arguments, const std::string& body) {
-  const engine::SpecPointer& spec = settings.model(arguments.model);
-  const QuerySpec* query = spec->kind->query(arguments.query);
-  if (query == nullptr && arguments.query != "stats") {
-    std::vector<std::string> names{"stats"};
-    std::ranges::transform(spec->kind->queries, std::back_inserter(names), &QuerySpec::name);
-    throw UsageError(fmt::format("with --from there is no query '{}'{}", arguments.query,
-                                 suggestion(arguments.query, names)));
-  }
-  Json parsed = http::parse_body(body);
-  const std::shared_ptr<engine::Backtest> backtest =
-      learn_files(spec, 1, settings.engine.memory, arguments, {});
-  backtest->finish();
-  if (!arguments.items.empty()) read_items(arguments.items, *spec).apply(*backtest);
-  return [spec, query, backtest, parsed = std::move(parsed)](const Request::Parameters& parameters) {
-    if (query == nullptr) return engine::describe(*spec, backtest->stats());
-    auto result = answer(*query, *backtest->state().model, Request(parameters, parsed));
-    return result ? std::move(*result)
-                  : require_success(http::problem_response(result.error().status, result.error().reason));
-  };
-}
-
 /// A table is wanted whole, unless the user pages it.
-void print_csv(const Ask& ask, Request::Parameters parameters) {
+void print_csv(const Ask& ask, const Request::Parameters& parameters) {
   const bool paged = std::ranges::any_of(
       parameters, [](const auto& pair) { return pair.first == "limit" || pair.first == "after"; });
-  std::vector<Json> pages{ask(parameters)};
-  for (parameters.emplace_back("after", ""); !paged && pages.back().value("next", Json()).is_string();) {
-    if (std::exchange(parameters.back().second, pages.back()["next"]) == parameters.back().second) break;
-    pages.push_back(ask(parameters));
-  }
+  std::vector<Json> pages;
+  const auto keep = [&](const Json& page) { pages.push_back(page); };
+  paged ? keep(ask(parameters)) : for_each_page(ask, parameters, keep);
   OutputFile output("-");
   for (const std::string& line : csv_lines(pages)) output.write_line(line);
   output.close();
@@ -75,15 +23,8 @@ void print_csv(const Ask& ask, Request::Parameters parameters) {
 }  // namespace
 
 void run_query(const Settings& settings, const Arguments& arguments) {
-  Request::Parameters parameters;
-  for (const std::string& pair : arguments.pairs) {
-    const std::size_t equals = pair.find('=');
-    if (equals == std::string::npos) throw UsageError(fmt::format("expected KEY=VALUE, got '{}'", pair));
-    parameters.emplace_back(pair.substr(0, equals), pair.substr(equals + 1));
-  }
-  const std::string body = arguments.body.empty() ? "" : read_text(arguments.body);
-  const Ask ask =
-      arguments.files.empty() ? ask_daemon(settings, arguments, body) : ask_files(settings, arguments, body);
+  const Request::Parameters parameters = parameters_of(arguments);
+  const Ask ask = asker(settings, arguments, arguments.query);
   if (arguments.csv) return print_csv(ask, parameters);
   print_line(http::to_text(ask(parameters)));
 }

@@ -61,7 +61,7 @@ Api::Api(const engine::Service& service, const metrics::Metrics& metrics, settin
     : service_(service), settings_(std::move(settings)), peers_(service) {
   add(instance_routes());
   for (const engine::SpecPointer& spec : service.specs()) {
-    for (auto& routes : {query_routes(*spec->kind), event_routes(), command_routes(*spec->kind),
+    for (auto& routes : {query_routes(*spec->kind), event_routes(*spec->kind), command_routes(*spec->kind),
                          record_routes(settings_), snapshot_routes(), relearning_routes()}) {
       add(routes, spec);
     }

@@ -1,4 +1,4 @@
-// POST events.
+// Posting events, and withdrawing one.
 
 #include <nlohmann/json.hpp>
 
@@ -21,8 +21,10 @@ constexpr std::size_t kPieceBytes = std::size_t{1} << 20;
 /// whether it is accepted at all, and then to send it, a piece at a time.
 class Posting {
  public:
-  Posting(const Call& call, Delivery& delivery)
+  Posting(const Call& call, Delivery& delivery, std::string_view body, bool is_canonical)
       : call_(call),
+        body_(body),
+        is_canonical_(is_canonical),
         delivery_(delivery),
         record_limit_(call.service.log().record_limit(call.model->topics.inbox)),
         waiting_(call.model->shards.size()) {
@@ -55,21 +57,20 @@ class Posting {
   };
 
   void read() {
-    stream::read_body(call_.message->body, decoder(), now_ms_,
+    stream::read_body(body_, decoder(), now_ms_,
                       [this](const auto& reading, const auto& place) { add(reading, place); });
     for (const engine::Shard& shard : call_.model->shards) check_waiting(shard);
   }
 
   /// Making one costs more than decoding a small body.
   stream::Decoder& decoder() const {
-    const bool canonical = call_.arguments.flag("canonical", false);
     thread_local std::map<std::pair<std::string, bool>,
                           std::pair<engine::SpecPointer, std::unique_ptr<stream::Decoder>>>
         decoders;
-    auto& [spec, made] = decoders[{spec_->name, canonical}];
+    auto& [spec, made] = decoders[{spec_->name, is_canonical_}];
     if (std::exchange(spec, spec_) != spec_)
       made = std::make_unique<stream::Decoder>(spec_->kind->fields,
-                                               canonical ? engine::canonical_input() : spec_->input);
+                                               is_canonical_ ? engine::canonical_input() : spec_->input);
     return *made;
   }
 
@@ -155,6 +156,8 @@ class Posting {
   }
 
   const Call& call_;
+  std::string_view body_;
+  bool is_canonical_;
   Delivery& delivery_;
   const std::size_t record_limit_;
   const std::int64_t now_ms_ = engine::wall_clock_ms();
@@ -173,23 +176,52 @@ class Posting {
 Response post_events(const Call& call) {
   const bool wait = call.arguments.flag("wait", false);
   Delivery delivery(call, *call.model);
-  const Json answer = Posting(call, delivery).post();
+  const Json answer =
+      Posting(call, delivery, call.message->body, call.arguments.flag("canonical", false)).post();
   const bool in_time = !wait || delivery.await(std::chrono::steady_clock::now() + kWaitLimit);
   return json_response(answer, in_time ? 200 : 202);
 }
 
+Response withdraw(const Call& call) {
+  const EventShape& shape = call.model->spec->kind->fields;
+  Json event{{shape.withdrawal, true}};
+  for (const std::string& name : {shape.key.name, shape.item.name}) {
+    event[name] = call.arguments.required_text(name);
+    engine::commands::require_valid_id(event[name].get<std::string>());
+  }
+  const bool wait = call.arguments.flag("wait", true);
+  Delivery delivery(call, *call.model);
+  const Json answer = Posting(call, delivery, event.dump(), true).post();
+  if (!answer["rejected"].empty()) throw BadRequest(answer["rejected"][0]["reason"].get<std::string>());
+  return command_response(std::move(event),
+                          wait && delivery.await(std::chrono::steady_clock::now() + kWaitLimit));
+}
+
 }  // namespace
 
-std::vector<Route> event_routes() {
-  return {{"POST",
-           "events",
-           Right::admin,
-           "Learn one event, an array of them, or JSON Lines",
-           waiting(post_events),
-           {wait_parameter(false),
-            {"canonical", Parameter::Type::flag,
-             "The events are in canonical form: set the model's input block aside."}},
-           Route::Body::events}};
+std::vector<Route> event_routes(const Kind& kind) {
+  std::vector<Route> routes{{"POST",
+                             "events",
+                             Right::admin,
+                             "Learn one event, an array of them, or JSON Lines",
+                             waiting(post_events),
+                             {wait_parameter(false),
+                              {"canonical", Parameter::Type::flag,
+                               "The events are in canonical form: set the model's input block aside."}},
+                             Route::Body::events}};
+  const EventShape& shape = kind.fields;
+  if (shape.withdrawal.empty()) return routes;
+  routes.push_back({"DELETE",
+                    shape.value.name + "s",
+                    Right::admin,
+                    fmt::format("Withdraw a {}, as of now", shape.value.name),
+                    waiting(withdraw),
+                    {{shape.key.name, Parameter::Type::text, "Whose it is.", true},
+                     {shape.item.name, Parameter::Type::text, "What it is of.", true},
+                     wait_parameter(true)},
+                    Route::Body::none,
+                    Json{{shape.key.name, "u1"}, {shape.item.name, "m1"}}.dump()});
+  return routes;
 }
 
 }  // namespace freshet::http

@@ -154,6 +154,13 @@ std::vector<Route> query_routes(const Kind& kind) {
       routes.push_back({"GET", query.name, Right::read, query.summary, handle, query.parameters,
                         Route::Body::none, query.example});
     }
+    if (!query.path_with_id.empty()) {
+      const auto handle_id = [&query](Call call) {
+        call.arguments = Request({{query.parameters.front().name, call.id}});
+        return run_query(call, query);
+      };
+      routes.push_back({"GET", query.path_with_id, Right::read, query.summary, handle_id});
+    }
     if (query.verbs != QuerySpec::Verbs::get) {
       routes.push_back({"POST", query.name, Right::read, query.summary, handle, query.parameters,
                         Route::Body::arguments, query.example});

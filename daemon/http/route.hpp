@@ -47,7 +47,7 @@ inline std::function<Reply(const Call&)> waiting(std::function<Response(const Ca
 
 /// Each file of handlers lists its own routes. These are below a model.
 std::vector<Route> query_routes(const Kind& kind);
-std::vector<Route> event_routes();
+std::vector<Route> event_routes(const Kind& kind);
 std::vector<Route> command_routes(const Kind& kind);
 std::vector<Route> record_routes(const settings::HttpSettings& settings);
 std::vector<Route> snapshot_routes();

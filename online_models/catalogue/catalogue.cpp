@@ -1,7 +1,5 @@
 #include "online_models/catalogue/catalogue.hpp"
 
-#include <fmt/format.h>
-
 #include <nlohmann/json.hpp>
 
 #include "online_models/core/archive.hpp"
@@ -12,78 +10,22 @@ namespace {
 /// Descriptions are not evicted, so their tables need no real activity stamp.
 constexpr std::uint64_t kNoActivity = 1;
 
-/// The fields that a command sets. The others stay as they are.
-struct Change {
-  std::optional<bool> hidden;
-  std::optional<std::string> title;
-  std::optional<std::vector<std::string>> tags;
+/// An artist is kept as a tag, whose name begins with this. No UTF-8 has the byte.
+constexpr char kArtistMark = '\xff';
 
-  /// The most that it can add to a catalogue.
-  [[nodiscard]] std::size_t most_bytes(std::string_view id) const {
-    constexpr std::size_t kRowBytes = 128;  // More than the fixed cost of an entry or of a tag.
-    std::size_t bytes = hidden.value_or(false) ? kRowBytes : 0;
-    if (title && !title->empty()) bytes += kRowBytes + 2 * title->size();
-    if (tags) {
-      for (const std::string& tag : *tags) bytes += kRowBytes + 2 * tag.size();
-    }
-    return bytes == 0 ? 0 : bytes + kRowBytes + 2 * id.size();
+/// The most that a change can add to a catalogue.
+std::size_t most_bytes(const ItemChange& change, std::string_view id) {
+  constexpr std::size_t kRowBytes = 128;  // More than the fixed cost of an entry or of a tag.
+  const auto cost = [](std::string_view text) { return text.empty() ? 0 : kRowBytes + 2 * text.size(); };
+  std::size_t bytes = (change.hidden.value_or(false) ? kRowBytes : 0) +
+                      (change.title ? cost(*change.title) : 0) + (change.artist ? cost(*change.artist) : 0);
+  if (change.tags) {
+    for (const std::string& tag : *change.tags) bytes += cost(tag);
   }
-};
-
-bool is_given(const Request& request, const std::string& name) {
-  return !request.body().value(name, Json()).is_null() ||
-         std::ranges::any_of(request.parameters(), [&](const auto& pair) { return pair.first == name; });
-}
-
-std::vector<std::string> read_tags(const Request& request) {
-  const std::vector<std::string> given = request.texts("tags");
-  if (given.size() > Catalogue::kMostTags) {
-    throw BadRequest(fmt::format("'tags' must hold at most {} tags", Catalogue::kMostTags));
-  }
-  std::vector<std::string> tags;
-  for (const std::string& tag : given) {
-    if (tag.empty() || tag.size() > Catalogue::kMostTagBytes) {
-      throw BadRequest(fmt::format("each of 'tags' must be 1 to {} bytes long", Catalogue::kMostTagBytes));
-    }
-    if (std::ranges::find(tags, tag) == tags.end()) tags.push_back(tag);
-  }
-  return tags;
-}
-
-Change read_change(const Command& command) {
-  if (command.remove) return {.hidden = false, .title = "", .tags = std::vector<std::string>()};
-  const Request& request = command.arguments;
-  Change change{.hidden = {}, .title = request.text("title"), .tags = {}};
-  if (change.title && change.title->size() > Catalogue::kMostTitleBytes) {
-    throw BadRequest(fmt::format("'title' must be at most {} bytes long", Catalogue::kMostTitleBytes));
-  }
-  if (is_given(request, "hidden")) change.hidden = request.flag("hidden", false);
-  if (is_given(request, "tags")) change.tags = read_tags(request);
-  if (!change.hidden && !change.title && !change.tags) throw BadRequest("give 'hidden', 'title' or 'tags'");
-  return change;
+  return bytes == 0 ? 0 : bytes + cost(id);
 }
 
 }  // namespace
-
-std::vector<CommandSpec> item_commands() {
-  using enum Parameter::Type;
-  const auto check = [](const Command& command) { read_change(command); };
-  return {
-      {.collection = "items",
-       .summary = "Sets an item's title or tags, or hides it from lists. Fields not given stay as they are.",
-       .parameters = {{"hidden", flag, "Whether lists leave the item out."},
-                      {"title", text, "Shown beside the item in lists."},
-                      {"tags", texts, "Replaces the item's tags, which lists can be narrowed to."}},
-       .example = R"json({"title":"Metropolis (1927)","tags":["Drama","Sci-Fi"],"hidden":false})json",
-       .check = check},
-      {.collection = "items",
-       .remove = true,
-       .summary = "Clears an item's title and tags, and shows it again. What was learned stays.",
-       .parameters = {},
-       .example = "{}",
-       .check = check},
-  };
-}
 
 void Catalogue::link(Index item, Index entry) {
   Entry& described = entries_.write(entry);
@@ -95,32 +37,69 @@ void Catalogue::link(Index item, Index entry) {
 void Catalogue::item_evicted(Index item) {
   const Link old = link_of(item);
   if (old.entry_plus_one == 0) return;
-  entries_.write(old.entry_plus_one - 1).item = kUnseen;
+  const Index entry = old.entry_plus_one - 1;
+  entries_.write(entry).item = kUnknown;
   links_.clear(item);
+  if (entries_.read(entry).only_from_events == 0) return;
+  set_tags(entry, {});
+  erase(entry);
+}
+
+void Catalogue::erase(Index entry) {
+  entries_.clear(entry);
+  described_.erase(entry);
 }
 
 std::optional<Refusal> Catalogue::apply(const Command& command, const IdTable& items,
                                         std::size_t memory_limit) {
-  const Change change = read_change(command);
-  if (const std::size_t added = change.most_bytes(command.id);
-      added > 0 && bytes() + added > memory_limit / 2) {
+  const ItemChange change = ItemChange::of(command);
+  if (const std::size_t added = most_bytes(change, command.id);
+      added > 0 && bytes() + added > memory_limit / 2)
     return Refusal{"memory", "item descriptions may take half of 'max_memory': raise it, or delete some"};
-  }
-  const auto [entry, added] = described_.intern(command.id, kNoActivity);
+  make(change, command.id, items.find(command.id), false);
+  return std::nullopt;
+}
+
+void Catalogue::note_artist(Index item, std::string_view id, std::string_view artist) {
+  if (artist_of(item) == kUnknown) make({.artist = std::string(artist)}, id, item, true);
+}
+
+void Catalogue::make(const ItemChange& change, std::string_view id, std::optional<Index> item,
+                     bool from_event) {
+  const auto [entry, added] = described_.intern(id, kNoActivity);
   entries_.reach(entry);
-  if (added) entries_.write(entry).item = kUnseen;
+  if (added) entries_.write(entry) = {.item = kUnknown, .hidden = 0, .only_from_events = 1};
+  if (!from_event) entries_.write(entry).only_from_events = 0;
   if (change.hidden) set_hidden(entry, *change.hidden);
   if (change.title) titles_.assign(entry, *change.title);
-  if (change.tags) set_tags(entry, *change.tags);
+  if (change.tags || change.artist) set_tags(entry, tag_names_after(change, entry));
 
-  const auto item = items.find(command.id);
   if (item) link(*item, entry);
   if (entries_.read(entry).hidden == 0 && titles_.size(entry) == 0 && tags_.size(entry) == 0) {
     if (item) links_.clear(*item);
-    entries_.clear(entry);
-    described_.erase(entry);
+    erase(entry);
   }
-  return std::nullopt;
+}
+
+std::vector<std::string> Catalogue::tag_names_after(const ItemChange& change, Index entry) const {
+  std::vector<std::string> names = change.tags.value_or(std::vector<std::string>());
+  for (const Membership membership : tags_.read(entry)) {
+    if (is_artist(membership.tag) ? !change.artist : !change.tags)
+      names.emplace_back(tag_names_.name(membership.tag));
+  }
+  if (change.artist && !change.artist->empty()) names.push_back(kArtistMark + *change.artist);
+  return names;
+}
+
+bool Catalogue::is_artist(Index tag) const { return tag_names_.name(tag).front() == kArtistMark; }
+
+Index Catalogue::artist_of(Index item) const {
+  const Tags tags = tags_of(item);
+  return !tags.empty() && is_artist(tags.back().tag) ? tags.back().tag : kUnknown;
+}
+
+std::optional<Index> Catalogue::find_artist(std::string_view name) const {
+  return tag_names_.find(kArtistMark + std::string(name));
 }
 
 void Catalogue::take(const Catalogue& other, const IdTable& items) {
@@ -128,13 +107,13 @@ void Catalogue::take(const Catalogue& other, const IdTable& items) {
   links_ = Rows<Link>();
   for (Index entry = 0; entry < described_.end(); ++entry) {
     if (!described_.live(entry)) continue;
-    entries_.write(entry).item = kUnseen;
+    entries_.write(entry).item = kUnknown;
     if (const auto item = items.find(described_.name(entry))) link(*item, entry);
   }
 }
 
 void Catalogue::set_hidden(Index entry, bool hidden) {
-  std::uint32_t& stored = entries_.write(entry).hidden;
+  std::uint16_t& stored = entries_.write(entry).hidden;
   hidden_count_ -= stored;
   stored = hidden ? 1 : 0;
   hidden_count_ += stored;
@@ -184,7 +163,12 @@ Json Catalogue::describe(std::string_view id) const {
   const auto title = titles_.read(*entry);
   if (!title.empty()) described["title"] = std::string(title.begin(), title.end());
   for (const Membership membership : tags_.read(*entry)) {
-    described["tags"].push_back(tag_names_.name(membership.tag));
+    const std::string_view name = tag_names_.name(membership.tag);
+    if (is_artist(membership.tag)) {
+      described["artist"] = name.substr(1);
+    } else {
+      described["tags"].push_back(name);
+    }
   }
   return described;
 }
@@ -192,6 +176,16 @@ Json Catalogue::describe(std::string_view id) const {
 std::size_t Catalogue::bytes() const {
   return described_.bytes() + described_.size() * (sizeof(Entry) + sizeof(Link)) + titles_.bytes() +
          tags_.bytes() + tag_names_.bytes() + members_.bytes();
+}
+
+/// `hidden` had all four bytes, and was 0 or 1.
+Migration Catalogue::Entry::migration_from(std::uint32_t /*layout*/) {
+  struct Entry0 {
+    Index item;
+    std::uint32_t hidden;
+  };
+  return Migration::of<Entry0>(
+      [](const Entry0& old) { return Entry{old.item, static_cast<std::uint16_t>(old.hidden), 0}; });
 }
 
 void Catalogue::transfer(Archive& archive) {

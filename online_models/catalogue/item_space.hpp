@@ -3,22 +3,20 @@
 #include <functional>
 #include <nlohmann/json.hpp>
 
-#include "online_models/catalogue/vector_cells.hpp"
+#include "online_models/catalogue/list_maker.hpp"
 
 namespace freshet::catalogue {
 
-/// A model's items as points. The functions are called for any index below `items.end()`, live or not.
+/// How a model's items lie to each other. `activity_of` is called for any index below `items.end()`.
 struct ItemSpace {
   const IdTable& items;
   const Catalogue& catalogue;
-  std::function<std::span<const float>(Index)> vector_of;
+  std::function<std::span<const float>(Index)> vector_of;  ///< Empty for an item that has none.
   std::function<float(Index)> activity_of;  ///< The map shows the items for which this is highest.
-  const VectorCells* cells = nullptr;       ///< Without it, `similar` reads every vector.
+  /// Offers at least `count` allowed items, if there are so many, scored by minus their distance from `item`.
+  std::function<void(Index item, const ListFilter& filter, std::size_t count, TopK& nearest)> find_similar{};
+  bool similar_reads_all = false;
 };
-
-/// The `n` allowed items nearest to `target`, scored by minus their squared distance.
-TopK nearest_items(const ItemSpace& space, std::span<const float> target, const ListFilter& filter,
-                   std::size_t n);
 
 Json similar(const ItemSpace& space, const Request& request);
 bool similar_is_slow(const ItemSpace& space, const Request& request);
@@ -33,7 +31,7 @@ QuerySpec similar_query(const std::string& example_item) {
   return {
       .name = "similar",
       .verbs = QuerySpec::Verbs::get_and_post,
-      .summary = "The items whose learned vectors are nearest to an item's.",
+      .summary = "The items that are most like one, by who chooses both.",
       .parameters = similar_parameters(),
       .example = R"({"item":")" + example_item + R"(","n":5})",
       .run = [](const Model& model, const Request& request) { return similar(space_of(model), request); },

@@ -5,7 +5,6 @@
 namespace freshet::catalogue {
 namespace {
 
-constexpr std::int64_t kUsualLength = 10;
 constexpr std::size_t kMostExcluded = 10'000;
 
 std::vector<std::string> bounded_texts(const Request& request, std::string_view name, std::size_t most) {
@@ -20,16 +19,6 @@ std::vector<Parameter> with_filter_parameters(std::vector<Parameter> own) {
   own.push_back({"tag", Parameter::Type::texts, "Only items that have every one of these tags."});
   own.push_back({"exclude", Parameter::Type::texts, "Items to leave out."});
   return own;
-}
-
-std::vector<Parameter> with_list_parameters(std::vector<Parameter> own) {
-  own.push_back({"n", Parameter::Type::integer,
-                 fmt::format("How many items: {} by default, at most {}.", kUsualLength, kLongestList)});
-  return with_filter_parameters(std::move(own));
-}
-
-std::size_t list_length(const Request& request) {
-  return static_cast<std::size_t>(request.integer("n", kUsualLength, 1, kLongestList));
 }
 
 ListFilter::ListFilter(const Catalogue& catalogue, const IdTable& items, const Request& request)
@@ -57,9 +46,21 @@ void ListFilter::exclude(Index item) {
   narrowed_ = true;
 }
 
+void ListFilter::exclude(std::string id) {
+  if (const auto item = items_.find(id)) return exclude(*item);
+  const auto place = std::ranges::upper_bound(excluded_unseen_, id);
+  excluded_unseen_.insert(place, std::move(id));
+}
+
+void ListFilter::exclude_if(std::function<bool(Index)> test) {
+  is_excluded_ = std::move(test);
+  narrowed_ = true;
+}
+
 bool ListFilter::passes_request(Index item) const {
   return !has_unknown_tag_ && !std::ranges::binary_search(excluded_, item) &&
-         std::ranges::all_of(tags_, [&](Index tag) { return catalogue_.has_tag(item, tag); });
+         std::ranges::all_of(tags_, [&](Index tag) { return catalogue_.has_tag(item, tag); }) &&
+         !(is_excluded_ && is_excluded_(item));
 }
 
 bool ListFilter::allows(std::string_view id) const {

@@ -4,15 +4,8 @@
 
 namespace freshet::catalogue {
 
-/// The longest list that a query gives.
-constexpr std::int64_t kLongestList = 1000;
-
 /// `own`, followed by `tag` and `exclude`.
 std::vector<Parameter> with_filter_parameters(std::vector<Parameter> own);
-/// `own`, followed by `n`, `tag` and `exclude`.
-std::vector<Parameter> with_list_parameters(std::vector<Parameter> own);
-/// The request's `n`, 10 by default.
-std::size_t list_length(const Request& request);
 
 /// Which of a model's items a list may hold: those that are live, not hidden, not excluded, and have every
 /// tag asked for. Valid until the model next changes.
@@ -23,7 +16,15 @@ class ListFilter {
   /// Also honours the request's `tag` and `exclude`. Throws BadRequest.
   ListFilter(const Catalogue& catalogue, const IdTable& items, const Request& request);
 
+  [[nodiscard]] const Catalogue& catalogue() const { return catalogue_; }
+  [[nodiscard]] const IdTable& items() const { return items_; }
+  /// Those asked for, the rarest first.
+  [[nodiscard]] std::span<const Index> tags() const { return tags_; }
+
   void exclude(Index item);
+  void exclude(std::string id);
+  /// It replaces any earlier test.
+  void exclude_if(std::function<bool(Index)> test);
 
   [[nodiscard]] bool allows(Index item) const {
     return items_.live(item) && !catalogue_.hidden(item) && (!narrowed_ || passes_request(item));
@@ -50,7 +51,8 @@ class ListFilter {
   const IdTable& items_;
   bool narrowed_ = false;
   bool has_unknown_tag_ = false;
-  std::vector<Index> tags_;                   // Rarest first.
+  std::function<bool(Index)> is_excluded_;
+  std::vector<Index> tags_;
   std::vector<Index> excluded_;               // Sorted.
   std::vector<std::string> excluded_unseen_;  // Sorted.
 };

@@ -1,42 +1,34 @@
 #include <fmt/format.h>
 
-#include <cmath>
 #include <nlohmann/json.hpp>
 
 #include "online_models/catalogue/item_space.hpp"
+#include "online_models/catalogue/tag_profile.hpp"
 
 namespace freshet::catalogue {
 namespace {
 
-/// Up to this many vectors are scanned in well under a millisecond.
-constexpr std::size_t kMostScanned = 10'000;
-constexpr std::size_t kSpareCandidates = 50;
-
-float squared_distance(std::span<const float> from, std::span<const float> to) {
-  float sum = 0;
-  for (std::size_t k = 0; k < from.size(); ++k) sum += (from[k] - to[k]) * (from[k] - to[k]);
-  return sum;
+/// For an item with no event: those whose tags are most alike, and of these the more active.
+void find_by_tags(const ItemSpace& space, Catalogue::Tags tags, const ListFilter& filter, std::size_t count,
+                  TopK& nearest) {
+  constexpr std::size_t kLeastSample = 500;
+  constexpr float kWorthOfActivity = 0.2F;
+  TagProfile profile(space.catalogue);
+  profile.add(tags, 1);
+  std::vector<Index> kin;
+  Random random;
+  profile.sample_kin(std::max(count, kLeastSample), random, [&](const Catalogue::Described& other) {
+    if (other.item != kUnknown && filter.allows(other.item)) kin.push_back(other.item);
+  });
+  std::ranges::sort(kin);
+  kin.erase(std::ranges::unique(kin).begin(), kin.end());
+  for (const Index item : kin) {
+    const float obscurity = kWorthOfActivity / std::sqrt(1 + space.activity_of(item));
+    nearest.offer(std::min(profile.overlap(space.catalogue.tags_of(item)), 1.0F) - 1 - obscurity, item);
+  }
 }
 
 }  // namespace
-
-TopK nearest_items(const ItemSpace& space, std::span<const float> target, const ListFilter& filter,
-                   std::size_t n) {
-  TopK nearest(n);
-  if (space.cells != nullptr && filter.candidate_count() > kMostScanned) {
-    // The cells' copies may be a few ratings old.
-    TopK candidates(2 * n + kSpareCandidates);
-    space.cells->search(target, filter, candidates);
-    for (const Scored& candidate : candidates.best())
-      nearest.offer(-squared_distance(target, space.vector_of(candidate.index)), candidate.index);
-    return nearest;
-  }
-  filter.for_each_candidate([&](Index item) {
-    const float score = -squared_distance(target, space.vector_of(item));
-    if (score > nearest.threshold() && filter.allows(item)) nearest.offer(score, item);
-  });
-  return nearest;
-}
 
 std::vector<Parameter> similar_parameters() {
   return with_list_parameters({{"item", Parameter::Type::text, "The item to start from.", true}});
@@ -44,24 +36,34 @@ std::vector<Parameter> similar_parameters() {
 
 Json similar(const ItemSpace& space, const Request& request) {
   const std::string id = request.required_text("item");
-  const std::size_t n = list_length(request);
+  const ListShape shape = ListShape::of(request);
   ListFilter filter(space.catalogue, space.items, request);
-  const auto item = space.items.find(id);
-  if (!item) throw BadRequest(fmt::format("item '{}' is not known", id), 404);
-  filter.exclude(*item);
+  filter.exclude(id);
+  TopK nearest(shape.depth());
+  if (const auto item = space.items.find(id)) {
+    space.find_similar(*item, filter, shape.depth(), nearest);
+  } else if (const auto tags = space.catalogue.tags_of(id); !tags.empty()) {
+    find_by_tags(space, tags, filter, shape.depth(), nearest);
+  } else {
+    throw BadRequest(fmt::format("item '{}' is not known", id), 404);
+  }
 
-  const TopK nearest = nearest_items(space, space.vector_of(*item), filter, n);
+  std::vector<Listed> list;
+  make_list(nearest.best(), filter, shape, list, space.catalogue.tags_of(id));
   Json entries = Json::array();
-  for (const auto [score, index] : nearest.best()) {
-    entries.push_back(space.catalogue.describe(space.items.name(index)));
-    entries.back()["distance"] = std::sqrt(std::abs(score));
+  for (const Listed& entry : list) {
+    entries.push_back(space.catalogue.describe(entry.id));
+    entries.back()["distance"] = as_decimal(std::abs(entry.score));
   }
   return {{"items", std::move(entries)}};
 }
 
 bool similar_is_slow(const ItemSpace& space, const Request& request) {
-  constexpr std::size_t kMostQuickEntries = 100;
-  return space.items.end() > kMostScanned || list_length(request) > kMostQuickEntries;
+  constexpr std::size_t kMostQuickEntries = 30;
+  constexpr std::size_t kMostScanned = 5000;
+  if (space.similar_reads_all || ListShape::of(request).depth() > kMostQuickEntries) return true;
+  return space.items.end() > kMostScanned &&
+         (!request.texts("tag").empty() || request.texts("exclude").size() > kMostQuickEntries);
 }
 
 }  // namespace freshet::catalogue

@@ -9,6 +9,13 @@
 
 namespace freshet {
 
+EventShape DescriptionShape::as_event() const {
+  EventShape shape{.key = id, .item = {}, .value = {}, .withdrawal = "__deleted"};
+  for (const FieldShape& field : fields) shape.extras.push_back({field.name, ExtraType::text, field.aliases});
+  shape.extras.push_back({shape.withdrawal, ExtraType::flag});
+  return shape;
+}
+
 std::uint32_t Kind::revision(std::string_view method) const { return revisions.at(std::string(method)); }
 
 const QuerySpec* Kind::query(std::string_view query_name) const {

@@ -32,6 +32,8 @@ struct QuerySpec {
   bool (*slow)(const Model& model, const Request& request) = nullptr;
   /// If set, a request that names no key goes to every shard, and this joins the answers.
   Json (*merge)(const std::vector<Json>& answers, const Request& request) = nullptr;
+  /// If set, it also answers at this path, whose {id} is its first parameter.
+  std::string path_with_id{};
 };
 
 /// PUT or DELETE at /v1/models/{model}/{collection}/{id}.
@@ -49,9 +51,16 @@ struct CommandSpec {
 struct DescriptionShape {
   std::string collection;
   std::string topics_setting;      ///< It names the topics, all of which every shard reads.
+  std::string input_setting;       ///< An `input` block for them.
+  FieldShape id{};                 ///< Unless it has a name, a record's key is its id.
   std::vector<FieldShape> fields;  ///< Each is the PUT's argument of its name.
-  /// For one that has no key.
-  std::string (*id_of)(const Json& body);
+  /// For one that has no id.
+  std::string (*id_of)(const Json& body) = nullptr;
+  std::string unless_given = "{}";  ///< Arguments for a record that lacks them, as a JSON object.
+  std::string for_deletion{};       ///< If set, a deletion is a PUT of these, and otherwise a DELETE.
+
+  /// As the fields of an event, so that records can be mapped and read as events are.
+  [[nodiscard]] EventShape as_event() const;
 };
 
 /// The size of a made-up stream, whose last event falls at about `end_ms`.

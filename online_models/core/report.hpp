@@ -19,6 +19,7 @@ enum class Measure {
   covered,       ///< 1 if the interval held the value.
   hit_at_10,
   reciprocal_rank_at_10,
+  shown_at_10,  ///< 1 for each item of the catalogue that has been in a list.
 };
 
 struct Total {

@@ -20,6 +20,13 @@ Number parse_bounded(std::string_view name, std::string_view text, Number least,
 
 }  // namespace
 
+double as_decimal(float value) {
+  std::array<char, 32> digits;
+  double decimal = 0;
+  std::from_chars(digits.begin(), std::to_chars(digits.begin(), digits.end(), value).ptr, decimal);
+  return decimal;
+}
+
 std::string id_from(const Json& value, std::string_view what) {
   if (value.is_string()) return value.get<std::string>();
   if (value.is_number_integer()) return value.dump();

@@ -23,6 +23,9 @@ struct BadRequest : std::runtime_error {
 /// An id given as a JSON string or whole number. `what` names it in the error.
 std::string id_from(const Json& value, std::string_view what);
 
+/// The shortest decimal that reads back as `value`, so that 0.9F is written as 0.9.
+double as_decimal(float value);
+
 /// A query's arguments. The getters look in the parameters and then in the body, and throw BadRequest.
 class Request {
  public:

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cassert>
 #include <cstdint>
+#include <limits>
 #include <span>
 #include <type_traits>
 #include <vector>
@@ -15,6 +16,8 @@ namespace freshet {
 class Archive;
 
 using Index = std::uint32_t;
+/// A user or item that the model does not hold.
+constexpr Index kUnknown = std::numeric_limits<Index>::max();
 
 /// Untyped storage for Rows.
 class RawRows {

@@ -3,7 +3,7 @@
 #include "online_models/core/settings_reader.hpp"
 #include "online_models/plays/made_up.hpp"
 #include "online_models/plays/plays_model.hpp"
-#include "online_models/plays/queries.hpp"
+#include "online_models/plays/queries/queries.hpp"
 
 namespace freshet::plays {
 namespace {
@@ -29,7 +29,15 @@ std::unique_ptr<Model> create_model(SettingsReader& reader) {
   settings.coupling = fraction("coupling", settings.coupling, 0, 1);
   settings.popularity = reader.flag("popularity", settings.popularity);
   reader.fix({"method", "dimensions"});
-  return std::make_unique<PlaysModel>(settings, publish_top);
+  return std::make_unique<PlaysModel>(settings, publish_top, ActionNames(reader));
+}
+
+std::vector<QuerySpec> all_queries() {
+  std::vector<QuerySpec> all;
+  for (const auto queries :
+       {list_queries, playlist_queries, catalogue_queries, patterns::queries<std::string>})
+    std::ranges::move(queries(), std::back_inserter(all));
+  return all;
 }
 
 std::vector<CommandSpec> all_commands() {
@@ -41,6 +49,9 @@ std::vector<CommandSpec> all_commands() {
 }  // namespace
 
 const Kind& kind() {
+  static const FieldShape item{"item",
+                               {"itemid", "song", "songid", "trackid", "trackuri", "spotifytrackuri", "track",
+                                "trackname", "videoid", "productid", "title"}};
   static const Kind plays{
       .name = "play",
       .default_model = "plays",
@@ -49,13 +60,13 @@ const Kind& kind() {
       .fields = {.key = {"user",
                          {"userid", "listener", "listenerid", "username", "uid", "customerid", "playlist",
                           "playlistid", "session", "sessionid", "anonymousid"}},
-                 .item = {"item",
-                          {"itemid", "song", "songid", "trackid", "trackuri", "spotifytrackuri", "track",
-                           "trackname", "videoid", "productid", "title"}},
-                 .value = {}},
+                 .item = item,
+                 .value = {},
+                 .extras = play_extras()},
       .create = create_model,
-      .queries = queries(),
+      .queries = all_queries(),
       .commands = all_commands(),
+      .descriptions = catalogue::item_shape(item),
       .make_up = make_up,
   };
   return plays;

@@ -1,9 +1,12 @@
 #pragma once
 
-#include "online_models/catalogue/catalogue.hpp"
+#include "online_models/catalogue/list_maker.hpp"
 #include "online_models/core/evictor.hpp"
 #include "online_models/patterns/queries.hpp"
 #include "online_models/plays/accuracy.hpp"
+#include "online_models/plays/pasts.hpp"
+#include "online_models/plays/play_reader.hpp"
+#include "online_models/plays/song_lists.hpp"
 
 namespace freshet::plays {
 
@@ -12,14 +15,17 @@ using Patterns = patterns::PatternStore<std::string>;
 /// Gives the sequence model its ids, and publishes each listener's next songs.
 class PlaysModel final : public Model, public patterns::PatternHolder<std::string> {
  public:
-  PlaysModel(const sequence::Settings& settings, std::size_t publish_top)
-      : publish_top_(publish_top), sequence_(settings) {}
+  PlaysModel(const sequence::Settings& settings, std::size_t publish_top, ActionNames actions);
 
   [[nodiscard]] const IdTable& songs() const { return songs_; }
   [[nodiscard]] const catalogue::Catalogue& catalogue() const { return catalogue_; }
   [[nodiscard]] const sequence::SequenceModel& sequence() const { return sequence_; }
-  /// The start symbol for a listener who is unknown.
-  [[nodiscard]] sequence::Context context_of(std::string_view listener) const;
+  /// `listener` may be kUnknown. Valid until the model next changes.
+  [[nodiscard]] Listening listening_of(Index listener) const;
+  /// Keeps from a list what the listener has disliked, and if asked what they have bought.
+  void leave_out_own(Index listener, bool bought_too, catalogue::ListFilter& filter) const;
+  /// The time of the latest event.
+  [[nodiscard]] std::int64_t clock_ms() const { return clock_ms_; }
 
   [[nodiscard]] const Patterns& patterns() const override { return patterns_; }
   [[nodiscard]] std::vector<std::string> latest(std::string_view key, std::size_t length) const override;
@@ -38,23 +44,32 @@ class PlaysModel final : public Model, public patterns::PatternHolder<std::strin
   void transfer(Archive& archive) override;
 
  private:
-  void offer_next_songs(Index listener);
-  void publish(const Event& event, Outbox& outbox) const;
+  [[nodiscard]] sequence::Guidance guidance_for(Index listener) const;
+  Index learn_action(const Event& event, const PlayReader::Meaning& meaning);
+  void offer_next_songs(Index listener, const catalogue::ListFilter& filter);
+  void publish(const Event& event, const catalogue::ListFilter& filter, Outbox& outbox);
+  void seed_pasts();
   void drop_listener(Index listener);
   void drop_song(Index song);
   void evict();
 
   std::size_t publish_top_;
+  PlayReader reader_;
   IdTable listeners_;
   IdTable songs_;
   sequence::SequenceModel sequence_;
+  Pasts pasts_;
   catalogue::Catalogue catalogue_;
   Patterns patterns_;
   Accuracy accuracy_;
   Evictor evictor_;
   std::uint64_t evictions_ = 0;
   std::uint64_t late_plays_ = 0;
-  TopK next_songs_;  // Scratch for `learn`.
+  std::uint64_t refusals_ = 0;
+  std::uint64_t events_ = 0;
+  std::int64_t clock_ms_ = std::numeric_limits<std::int64_t>::min() / 2;
+  TopK next_songs_;  // Scratch for `learn`, as is the next.
+  std::vector<catalogue::Listed> list_;
 };
 
 }  // namespace freshet::plays

@@ -16,6 +16,10 @@ std::unique_ptr<Model> create(SettingsReader& reader) {
 }  // namespace
 
 const Kind& kind() {
+  static const FieldShape item{
+      "item", {"itemid",   "movieid", "movie",  "productid",  "product", "filmid",     "film",    "bookid",
+               "book",     "isbn",    "asin",   "parentasin", "sku",     "businessid", "animeid", "gameid",
+               "recipeid", "trackid", "songid", "contentid",  "iid",     "title"}};
   static const Kind ratings{
       .name = "rating",
       .default_model = "ratings",
@@ -24,16 +28,16 @@ const Kind& kind() {
       .fields = {.key = {"user",
                          {"userid", "uid", "username", "customerid", "customer", "reviewerid", "reviewer",
                           "memberid", "accountid", "visitorid", "anonymousid"}},
-                 .item = {"item", {"itemid", "movieid",    "movie",   "productid", "product",  "filmid",
-                                   "film",   "bookid",     "book",    "isbn",      "asin",     "parentasin",
-                                   "sku",    "businessid", "animeid", "gameid",    "recipeid", "trackid",
-                                   "songid", "contentid",  "iid",     "title"}},
+                 .item = item,
                  .value = {"rating",
                            {"ratings", "stars", "starrating", "score", "overall", "bookrating", "rate",
-                            "value"}}},
+                            "value"}},
+                 .extras = {{"withdrawn", ExtraType::flag, {"iswithdrawn", "retracted", "isdeleted"}}},
+                 .withdrawal = "withdrawn"},
       .create = create,
       .queries = queries(),
       .commands = catalogue::item_commands(),
+      .descriptions = catalogue::item_shape(item),
       .make_up = make_up,
   };
   return ratings;

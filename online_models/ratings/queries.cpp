@@ -5,8 +5,10 @@
 #include <nlohmann/json.hpp>
 #include <unordered_set>
 
-#include "online_models/catalogue/item_space.hpp"
+#include "online_models/catalogue/pages.hpp"
+#include "online_models/ratings/lists/co_raters.hpp"
 #include "online_models/ratings/rating_model.hpp"
+#include "online_models/sequence/similarity.hpp"
 
 namespace freshet::ratings {
 namespace {
@@ -57,8 +59,8 @@ Json list_entry(const State& state, std::string_view item, double predicted) {
   return entry;
 }
 
-Json list_for(const Audience& audience, Json entries) {
-  Json list{{"source", audience.personal() ? "personal" : "popular"}};
+Json list_of(Json entries, bool is_personal) {
+  Json list{{"source", is_personal ? "personal" : "popular"}};
   list["items"] = std::move(entries);
   return list;
 }
@@ -82,17 +84,28 @@ Json predict(const Model& model, const Request& request) {
   return answer;
 }
 
-Json recommend(const Model& model, const Request& request) {
-  const State& state = state_of(model);
-  const Audience audience = audience_of(state, request);
-  const catalogue::ListFilter filter(state.catalogue, state.items, request);
+Json list_for(const State& state, const Audience& audience, const catalogue::ListFilter& filter,
+              catalogue::ListShape shape) {
   Recommender recommender;
   Json entries = Json::array();
-  for (const Scored& entry : recommender.recommend(state, audience, filter, catalogue::list_length(request),
-                                                   Recommender::Effort::exhaustive)) {
-    entries.push_back(list_entry(state, state.items.name(entry.index), audience.rating(entry.index)));
+  const sequence::Context context = state.sequence ? audience.context() : sequence::Context{};
+  bool is_personal = false;
+  for (const catalogue::Listed& entry :
+       recommender.list(state, audience, filter, shape, Recommender::Effort::exhaustive)) {
+    entries.push_back(list_entry(state, entry.id, audience.rating(entry.item)));
+    if (context.length == 0) continue;
+    if (const auto reason = reason_for(*state.sequence, context, state.catalogue, entry)) {
+      sequence::add_reason(entries.back(), state.items.name(*reason), state.catalogue);
+      is_personal = true;
+    }
   }
-  return list_for(audience, std::move(entries));
+  return list_of(std::move(entries), is_personal);
+}
+
+Json recommend(const Model& model, const Request& request) {
+  const State& state = state_of(model);
+  return list_for(state, audience_of(state, request), {state.catalogue, state.items, request},
+                  catalogue::ListShape::of(request));
 }
 
 Json rank(const Model& model, const Request& request) {
@@ -112,7 +125,7 @@ Json rank(const Model& model, const Request& request) {
   std::ranges::stable_sort(ranked, std::greater(), &decltype(ranked)::value_type::first);
   Json entries = Json::array();
   for (const auto& [predicted, id] : ranked) entries.push_back(list_entry(state, id, predicted));
-  return list_for(audience, std::move(entries));
+  return list_of(std::move(entries), audience.personal());
 }
 
 bool has_many_entries(const Model& /*model*/, const Request& request) {
@@ -122,7 +135,8 @@ bool has_many_entries(const Model& /*model*/, const Request& request) {
 }
 
 bool recommend_is_slow(const Model& model, const Request& request) {
-  if (has_many_entries(model, request) || catalogue::list_length(request) > kMostQuickEntries) return true;
+  if (has_many_entries(model, request) || catalogue::ListShape::of(request).depth() > kMostQuickEntries)
+    return true;
   // Filling a list takes a look at every item with the tag, or at as many as the user has rated.
   constexpr std::size_t kMostQuickItems = 20'000;
   const State& state = state_of(model);
@@ -133,12 +147,52 @@ bool recommend_is_slow(const Model& model, const Request& request) {
 
 catalogue::ItemSpace space_of(const Model& model) {
   const State& state = state_of(model);
+  if (state.sequence) return sequence::space_of(*state.sequence, state.items, state.catalogue);
   return {
       .items = state.items,
       .catalogue = state.catalogue,
       .vector_of = [&state](Index item) { return state.method->item_vector(item); },
       .activity_of = [&state](Index item) { return static_cast<float>(state.item_totals.read(item).count); },
-      .cells = &state.vector_cells};
+      .find_similar = [&state](Index item, const catalogue::ListFilter& filter, std::size_t /*count*/,
+                               TopK& nearest) { find_by_co_raters(state, item, filter, nearest); },
+      .similar_reads_all = true};
+}
+
+/// The factors serve as the vector if there is no sequence model.
+Json with_vectors(Json entry, const State& state, Json vector, std::span<const float> factors) {
+  entry["factors"] = catalogue::vector_json(factors);
+  entry["vector"] = state.sequence ? std::move(vector) : entry["factors"];
+  return entry;
+}
+
+Json item_vectors(const Model& model, const Request& request) {
+  const State& state = state_of(model);
+  const catalogue::ItemSpace space = space_of(model);
+  return catalogue::page_of("items", state.items, request, [&](Index item) {
+    if (space.vector_of(item).empty()) return Json();
+    return with_vectors(state.catalogue.describe(state.items.name(item)), state,
+                        catalogue::vector_json(space.vector_of(item)), state.method->item_vector(item));
+  });
+}
+
+Json user_vectors(const Model& model, const Request& request) {
+  const State& state = state_of(model);
+  return catalogue::page_of("users", state.users, request, [&](Index user) {
+    return with_vectors({{"user", state.users.name(user)}}, state,
+                        state.sequence ? taste_of(*state.sequence, user) : Json(),
+                        state.method->user_vector(user));
+  });
+}
+
+Json all_lists(const Model& model, const Request& request) {
+  const State& state = state_of(model);
+  const catalogue::ListFilter filter(state.catalogue, state.items, request);
+  const auto shape = catalogue::ListShape::of(request);
+  return catalogue::page_of("users", state.users, request, [&](Index user) {
+    Json list = list_for(state, {state, user, state.clock_ms}, filter, shape);
+    list["user"] = state.users.name(user);
+    return list;
+  });
 }
 
 }  // namespace
@@ -151,7 +205,7 @@ std::vector<QuerySpec> queries() {
   const Parameter user{"user", text, "Whom the list is for. An unknown user, or none, gets the popular one."};
   const Parameter visitor{"ratings", objects,
                           "In place of a user, a visitor's ratings: each an item and a rating."};
-  return {
+  std::vector<QuerySpec> all{
       {.name = "predict",
        .verbs = get,
        .summary = "The rating that a user would give an item.",
@@ -176,6 +230,11 @@ std::vector<QuerySpec> queries() {
       catalogue::similar_query<space_of>("m1"),
       catalogue::map_query<space_of>(),
   };
+  std::ranges::move(catalogue::description_queries<space_of>("m1"), std::back_inserter(all));
+  std::ranges::move(
+      catalogue::export_queries({item_vectors, user_vectors, all_lists, catalogue::with_list_parameters({})}),
+      std::back_inserter(all));
+  return all;
 }
 
 }  // namespace freshet::ratings

@@ -3,6 +3,9 @@
 #include "online_models/core/archive.hpp"
 #include "online_models/core/outbox.hpp"
 #include "online_models/ratings/gradient/least_squares.hpp"
+#include "online_models/ratings/kind.hpp"
+#include "online_models/ratings/lists/seeding.hpp"
+#include "online_models/ratings/migrations/vector_cells.hpp"
 
 namespace freshet::ratings {
 namespace {
@@ -13,23 +16,18 @@ enum ErrorMeasure : std::size_t { kSquared, kAbsolute };
 /// For standard scores. Measured on ratings that came after those fitted.
 constexpr Penalties kRefitPenalties{.bias = 4, .vector = 12};
 
-/// A much-rated item's vector hardly moves, so its copy in the cells is renewed only now and then.
-bool should_reindex(std::uint64_t ratings_of_item, std::uint64_t event) {
-  constexpr std::uint64_t kRatingsPerSlowdown = 32;
-  constexpr std::uint64_t kLongestInterval = 64;
-  return Random(event).below(std::min(1 + ratings_of_item / kRatingsPerSlowdown, kLongestInterval)) == 0;
-}
-
 }  // namespace
 
 RatingModel::RatingModel(State state)
     : state_(std::move(state)),
+      withdrawn_(kind().fields, kind().fields.withdrawal),
       scoreboard_({"model", "global_mean", "item_mean"}, {Measure::squared_error, Measure::absolute_error}),
-      bytes_per_user_(state_.method->bytes_per_user() + Histories::kBytesPerUser),
+      bytes_per_user_(state_.method->bytes_per_user() + catalogue::Histories::kBytesPerUser),
       bytes_per_item_(state_.method->bytes_per_item() + sizeof(State::ItemTotal) +
-                      Trending::bytes_per_item() + state_.vector_cells.bytes_per_item()) {}
+                      Trending::bytes_per_item() + ListScores::kBytesPerItem) {}
 
 std::optional<Refusal> RatingModel::check(const Event& event) const {
+  if (withdraws(event)) return std::nullopt;
   auto problem = state_.settings.range_problem(event.value);
   if (!problem) return std::nullopt;
   return Refusal{"range", std::move(*problem)};
@@ -57,50 +55,102 @@ Index RatingModel::admit_item(std::string_view id) {
 
 void RatingModel::learn(const Event& event, Outbox& outbox) {
   ++events_;
-  const Index user = admit_user(event.key);
-  const Index item = admit_item(event.item);
-  State::ItemTotal& total = state_.item_totals.write(item);
+  const Interaction interaction{admit_user(event.key), admit_item(event.item), event.ts_ms};
   state_.clock_ms = std::max(state_.clock_ms, event.ts_ms);
-
-  Scale& scale = state_.scale;
-  const Interaction interaction{user, item, event.ts_ms};
-  if (state_.sequence) learn_order(interaction);
-  const std::optional<float> replaced = state_.histories.record(user, item, event.value, state_.items);
-  const double kept = Histories::rounded(event.value);
-  const Update update =
-      replaced ? state_.method->revise(interaction, scale.standardise(kept) - scale.standardise(*replaced))
-               : state_.method->learn(interaction, scale.standardise(event.value));
-  const double predicted = state_.rating_for(update.predicted);
-  score(event.value, predicted, total);
-  counters_.repairs += update.repaired ? 1 : 0;
-
-  if (replaced) {
-    ++counters_.changed_ratings;
-    const double change = kept - *replaced;
-    scale.replace(event.value - change, event.value);
-    total.sum += change;
+  const auto earlier = state_.histories.entry(interaction.user, interaction.item, state_.items);
+  double predicted = 0;
+  if (event.ts_ms < earlier.ts_ms) [[unlikely]] {
+    ++takings_back_.outdated_ratings;
+    predicted = state_.rating_for(state_.method->predict(interaction).score);
+  } else if (withdraws(event)) [[unlikely]] {
+    predicted = state_.rating_for(state_.method->predict(interaction).score);
+    if (earlier.rating) unlearn(interaction, *earlier.rating);
+    state_.histories.set(earlier, NAN, event.ts_ms);
   } else {
-    scale.add(event.value);
-    total.sum += event.value;
-    ++total.count;
-    state_.trending.count(item, state_.clock_ms);
+    predicted = earlier.rating ? learn_change(interaction, *earlier.rating, event.value)
+                               : learn_new(interaction, event.value);
+    state_.histories.set(earlier, event.value, event.ts_ms);
   }
-  if (should_reindex(total.count, events_)) state_.vector_cells.set(item, state_.method->item_vector(item));
-  if (outbox.wanted()) publish(event, user, predicted, outbox);
+  if (outbox.wanted()) publish(event, interaction.user, predicted, outbox);
   evict();
 }
 
-void RatingModel::learn_order(const Interaction& interaction) {
-  const Audience audience(state_, interaction.user, interaction.ts_ms);
-  if (audience.has_rated(interaction.item)) return;
-  const catalogue::ListFilter filter(state_.catalogue, state_.items);
-  state_.sequence->learn(interaction.user, interaction.item, interaction.ts_ms,
-                         state_.sequence->wants_guidance()
-                             ? recommender_.guidance_for_learning(state_, audience, filter)
-                             : sequence::Guidance{});
+inline double RatingModel::learn_new(const Interaction& interaction, double rating) {
+  if (state_.sequence || scores_list()) learn_choice(interaction, rating);
+  State::ItemTotal& total = state_.item_totals.write(interaction.item);
+  const double predicted =
+      score(rating, state_.method->learn(interaction, state_.scale.standardise(rating)), total);
+  state_.scale.add(rating);
+  total.sum += rating;
+  ++total.count;
+  state_.trending.count(interaction.item, interaction.ts_ms);
+  return predicted;
 }
 
-inline void RatingModel::score(double rating, double predicted, const State::ItemTotal& item) {
+double RatingModel::learn_change(const Interaction& interaction, float old_rating, double rating) {
+  Scale& scale = state_.scale;
+  State::ItemTotal& total = state_.item_totals.write(interaction.item);
+  const double kept = catalogue::Histories::rounded(rating);
+  const double predicted = score(
+      rating, state_.method->revise(interaction, scale.standardise(kept) - scale.standardise(old_rating)),
+      total);
+  if (state_.sequence)
+    state_.sequence->reconsider(interaction.user, interaction.item, state_.liking(old_rating),
+                                state_.liking(rating));
+  ++counters_.changed_ratings;
+  scale.replace(rating - (kept - old_rating), rating);
+  total.sum += kept - old_rating;
+  return predicted;
+}
+
+/// A rating that equals its own prediction teaches nothing, so the rating is revised towards that.
+void RatingModel::unlearn(const Interaction& interaction, float rating) {
+  constexpr int kRevisions = 6;
+  float learned = state_.scale.standardise(rating);
+  for (int revision = 0; revision < kRevisions; ++revision) {
+    const float predicted = state_.method->predict(interaction).score;
+    counters_.repairs +=
+        state_.method->revise(interaction, predicted - std::exchange(learned, predicted)).repaired ? 1 : 0;
+  }
+  if (state_.sequence)
+    state_.sequence->reconsider(interaction.user, interaction.item, state_.liking(rating), std::nullopt);
+  ++takings_back_.withdrawn_ratings;
+  state_.scale.remove(rating);
+  State::ItemTotal& total = state_.item_totals.write(interaction.item);
+  total = total.count <= 1 ? State::ItemTotal{} : State::ItemTotal{total.sum - rating, total.count - 1};
+}
+
+/// Making a list costs as much as learning several ratings, so a model that has seen many scores a sample.
+bool RatingModel::scores_list() const {
+  constexpr std::uint64_t kRatingsPerSlowdown = 5000;
+  constexpr std::uint64_t kLongestInterval = 256;
+  return Random(events_).below(std::min(1 + events_ / kRatingsPerSlowdown, kLongestInterval)) == 0;
+}
+
+/// Learns from which item the user chose, whatever they made of it.
+void RatingModel::learn_choice(const Interaction& interaction, double rating) {
+  const auto [user, item, ts_ms] = interaction;
+  const Audience audience(state_, user, ts_ms);
+  const catalogue::ListFilter filter(state_.catalogue, state_.items);
+  if (state_.histories.size(user) > 0 && scores_list()) {
+    // An item that this rating brings was in no list.
+    catalogue::ListFilter known = filter;
+    if (state_.item_totals.read(item).count == 0) known.exclude(item);
+    const auto list =
+        recommender_.recommend(state_, audience, known, ListScores::kLength, Recommender::Effort::per_event);
+    list_scores_.score({list, recommender_.trending()}, item);
+  }
+  if (!state_.sequence) return;
+  state_.sequence->learn(user, {item, ts_ms, state_.liking(rating)},
+                         state_.sequence->wants_guidance()
+                             ? recommender_.guidance(state_, audience, filter, Recommender::Effort::per_event)
+                             : sequence::Guidance{.catalogue = &state_.catalogue});
+}
+
+/// Returns the rating that was predicted.
+inline double RatingModel::score(double rating, Update update, const State::ItemTotal& item) {
+  const double predicted = state_.rating_for(update.predicted);
+  counters_.repairs += update.repaired ? 1 : 0;
   const auto add = [&](Predictor predictor, double said) {
     scoreboard_.add(predictor, kSquared, (said - rating) * (said - rating));
     scoreboard_.add(predictor, kAbsolute, std::abs(said - rating));
@@ -109,21 +159,26 @@ inline void RatingModel::score(double rating, double predicted, const State::Ite
   add(kModel, predicted);
   add(kGlobalMean, mean);
   add(kItemMean, item.count == 0 ? mean : item.sum / static_cast<double>(item.count));
+  return predicted;
 }
 
 void RatingModel::publish(const Event& event, Index user, double predicted, Outbox& outbox) {
   JsonWriter& json = outbox.open(event.key, event.ts_ms);
   json.raw(R"(,"user":)").text(event.key).raw(R"(,"item":)").text(event.item);
-  json.raw(R"(,"rating":)").number(event.value).raw(R"(,"predicted":)").number(predicted);
+  if (withdraws(event)) {
+    json.raw(R"(,"withdrawn":true)");
+  } else {
+    json.raw(R"(,"rating":)").number(event.value);
+  }
+  json.raw(R"(,"predicted":)").number(predicted);
   if (state_.settings.publish_top > 0) {
     const Audience audience(state_, user, event.ts_ms);
     const catalogue::ListFilter filter(state_.catalogue, state_.items);
     json.raw(R"(,"recommended":[)");
     std::string_view opening = R"({"item":)";
-    for (const Scored& entry : recommender_.recommend(state_, audience, filter, state_.settings.publish_top,
-                                                      Recommender::Effort::per_event)) {
-      json.raw(opening).text(state_.items.name(entry.index));
-      json.raw(R"(,"predicted":)").number(audience.rating(entry.index)).raw("}");
+    for (const catalogue::Listed& entry : recommender_.list(
+             state_, audience, filter, {state_.settings.publish_top}, Recommender::Effort::per_event)) {
+      json.raw(opening).text(entry.id).raw(R"(,"predicted":)").number(audience.rating(entry.item)).raw("}");
       opening = R"(,{"item":)";
     }
     json.raw("]");
@@ -143,6 +198,7 @@ void RatingModel::drop_item(Index item) {
   if (state_.sequence) state_.sequence->forget_item(item);
   state_.item_totals.clear(item);
   state_.trending.clear(item);
+  list_scores_.forget(item);
   state_.catalogue.item_evicted(item);
   state_.items.erase(item);
 }
@@ -184,27 +240,30 @@ bool RatingModel::refit(int sweeps) {
   Factorisation fit(std::move(ratings), std::move(firsts), state_.items.end(), state_.settings.factors);
   for (int sweep = 0; sweep < sweeps; ++sweep) fit.sweep(kRefitPenalties);
   state_.method->adopt(fit);
-  for (Index item = 0; item < state_.items.end(); ++item) {
-    state_.vector_cells.set(item, state_.method->item_vector(item));
-  }
   return true;
 }
 
 Report RatingModel::report() const {
-  return {.scores = scoreboard_.scores(),
-          .sizes = {{"users", state_.users.size()},
-                    {"items", state_.items.size()},
-                    {"ratings", state_.histories.size()},
-                    {"described_items", state_.catalogue.size()}},
-          .counters = {{"evictions", counters_.evictions},
-                       {"repairs", counters_.repairs},
-                       {"changed_ratings", counters_.changed_ratings}},
-          .gauges = {}};
+  Report report{.scores = scoreboard_.scores(),
+                .sizes = {{"users", state_.users.size()},
+                          {"items", state_.items.size()},
+                          {"ratings", state_.histories.size()},
+                          {"described_items", state_.catalogue.size()}},
+                .counters = {{"evictions", counters_.evictions},
+                             {"repairs", counters_.repairs},
+                             {"changed_ratings", counters_.changed_ratings},
+                             {"withdrawn_ratings", takings_back_.withdrawn_ratings},
+                             {"outdated_ratings", takings_back_.outdated_ratings}},
+                .gauges = {}};
+  list_scores_.describe(state_.items.size(), report);
+  return report;
 }
 
 void RatingModel::reset_report() {
   scoreboard_.reset();
+  list_scores_.reset();
   counters_ = {};
+  takings_back_ = {};
 }
 
 std::size_t RatingModel::memory_bytes() const {
@@ -214,16 +273,24 @@ std::size_t RatingModel::memory_bytes() const {
 }
 
 void RatingModel::transfer(Archive& archive) {
-  if (archive.section("ratings", 2, {.oldest = 1}) > 1) archive(evictor_);
+  const std::uint32_t version = archive.section("ratings", 2, {.oldest = 1});
+  if (version > 1) archive(evictor_, list_scores_, takings_back_);
   archive(events_, state_.clock_ms, state_.scale, state_.users, state_.items, state_.item_totals, scoreboard_,
-          counters_, state_.vector_cells, state_.histories, state_.trending, state_.catalogue);
+          counters_);
+  if (version == 1) pass_over_vector_cells(archive);
+  archive(state_.histories);
+  state_.trending.transfer(archive, state_.clock_ms);
+  archive(state_.catalogue);
   state_.method->transfer(archive);
   Archive::require(state_.item_totals.size() == state_.items.end(), "the items' tables disagree in size");
 
-  // `lists` may have changed since the save: a sequence model is then dropped, or starts empty.
+  // `lists` may have changed since the save: a sequence model is then dropped, or seeded.
   std::uint8_t has_sequence = state_.sequence ? 1 : 0;
   archive(has_sequence);
-  if (has_sequence == 0) return;
+  if (has_sequence == 0) {
+    if (state_.sequence) seed_sequence(state_);
+    return;
+  }
   if (!state_.sequence) state_.sequence.emplace();
   state_.sequence->transfer(archive);
   if (!state_.settings.sequence_lists) state_.sequence.reset();

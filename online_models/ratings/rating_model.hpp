@@ -1,7 +1,9 @@
 #pragma once
 
+#include "common/extras.hpp"
 #include "online_models/core/evictor.hpp"
 #include "online_models/core/layout.hpp"
+#include "online_models/ratings/lists/list_scores.hpp"
 #include "online_models/ratings/lists/recommender.hpp"
 #include "online_models/ratings/lookahead.hpp"
 
@@ -38,19 +40,36 @@ class RatingModel final : public Model {
     FRESHET_LAYOUT(Counters, 0, 870303, evictions, repairs, changed_ratings)
   };
 
+  struct TakingsBack {
+    std::uint64_t withdrawn_ratings = 0;
+    std::uint64_t outdated_ratings = 0;
+    FRESHET_LAYOUT(TakingsBack, 0, 431830, withdrawn_ratings, outdated_ratings)
+  };
+
+  [[nodiscard]] bool withdraws(const Event& event) const {
+    return !event.extras.empty() && withdrawn_.of(event).value_or(false);
+  }
   Index admit_user(std::string_view id);
   Index admit_item(std::string_view id);
-  void learn_order(const Interaction& interaction);
-  void score(double rating, double predicted, const State::ItemTotal& item);
+  /// Both return the rating that was predicted.
+  double learn_new(const Interaction& interaction, double rating);
+  double learn_change(const Interaction& interaction, float old_rating, double rating);
+  void unlearn(const Interaction& interaction, float rating);
+  void learn_choice(const Interaction& interaction, double rating);
+  [[nodiscard]] bool scores_list() const;
+  double score(double rating, Update update, const State::ItemTotal& item);
   void publish(const Event& event, Index user, double predicted, Outbox& outbox);
   void drop_user(Index user);
   void drop_item(Index item);
   void evict();
 
   State state_;
+  Extra<bool> withdrawn_;
   std::uint64_t events_ = 0;
   Scoreboard scoreboard_;
+  ListScores list_scores_;
   Counters counters_;
+  TakingsBack takings_back_;
   Evictor evictor_;
   std::size_t bytes_per_user_;
   std::size_t bytes_per_item_;

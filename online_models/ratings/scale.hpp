@@ -37,6 +37,12 @@ class Scale {
     ++count_;
     replace(mean_, rating);
   }
+  /// The extremes stay.
+  void remove(double rating) {
+    if (count_ <= 1) return;
+    replace(rating, (mean_ * count_ - rating) / (count_ - 1));
+    deviation_ = std::sqrt(squares_ / --count_);
+  }
   void replace(double old_rating, double rating) {
     const double change = rating - old_rating;
     const double share = 1 / count_;

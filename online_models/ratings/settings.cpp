@@ -55,7 +55,7 @@ Settings read_settings(SettingsReader& reader) {
       .range_path = reader.path_of("range"),
       .factors = static_cast<std::size_t>(reader.integer("factors", 8, 1, kMostFactors)),
       .publish_top = static_cast<std::size_t>(reader.integer("publish_top", 0, 0, 100)),
-      .sequence_lists = reader.choice("lists", {"trending", "sequence"}) == 1,
+      .sequence_lists = reader.choice("lists", {"sequence", "trending"}) == 0,
       .half_life = {.ratings = reader.integer("trending_ratings", 1000, 16, 1'000'000),
                     .ms = reader.duration_ms("trending_time", "1h", "0s", "52w")},
       .rating_weight = static_cast<float>(reader.number("rating_weight", 1.5, 0, 1000)),

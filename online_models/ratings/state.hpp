@@ -1,8 +1,8 @@
 #pragma once
 
-#include "online_models/catalogue/vector_cells.hpp"
+#include "online_models/catalogue/histories.hpp"
+#include "online_models/catalogue/list_maker.hpp"
 #include "online_models/core/layout.hpp"
-#include "online_models/ratings/histories.hpp"
 #include "online_models/ratings/scale.hpp"
 #include "online_models/ratings/settings.hpp"
 #include "online_models/sequence/sequence_model.hpp"
@@ -12,10 +12,7 @@ namespace freshet::ratings {
 /// Everything that predictions and lists are made from.
 struct State {
   State(Settings chosen, std::unique_ptr<Method> chosen_method)
-      : settings(std::move(chosen)),
-        method(std::move(chosen_method)),
-        trending(settings.half_life),
-        vector_cells(settings.factors) {
+      : settings(std::move(chosen)), method(std::move(chosen_method)), trending(settings.half_life) {
     if (settings.sequence_lists) sequence.emplace();
   }
 
@@ -31,17 +28,22 @@ struct State {
     return std::clamp(scale.restore(score), settings.lowest, settings.highest);
   }
 
+  /// A rating as the sequence model weighs it: one that is a deviation below the mean is neither liked nor
+  /// not.
+  [[nodiscard]] float liking(double rating) const {
+    return std::clamp(1 + scale.standardise(rating), -1.0F, 2.0F);
+  }
+
   Settings settings;
   OwnedMethod method;
   IdTable users;
   IdTable items;
   Scale scale;
-  Histories histories;
+  catalogue::Histories histories;
   Rows<ItemTotal> item_totals;
   Trending trending;
   std::optional<sequence::SequenceModel> sequence;  ///< Of the order in which users rate, if lists use it.
   catalogue::Catalogue catalogue;
-  catalogue::VectorCells vector_cells;
   /// The latest event time, which is the time that queries are answered for.
   std::int64_t clock_ms = std::numeric_limits<std::int64_t>::min() / 2;
 };

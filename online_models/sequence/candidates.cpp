@@ -4,83 +4,100 @@
 #include <cstring>
 
 #include "online_models/core/prefetch.hpp"
+#include "online_models/sequence/features.hpp"
 
 namespace freshet::sequence {
 namespace {
 
-// These bring features to order 1, by their usual range.
-constexpr float kWideLogScale = 0.25F;
-constexpr float kNarrowLogScale = 0.5F;
-constexpr float kRateScale = 2;
-constexpr float kCompanionShareScale = 8;
-constexpr float kUsualLogShare = -5;
-constexpr float kUsualLogIdleness = -2;
-constexpr float kUsualDistance = 1.5F;
-constexpr float kLeastLogShare = -25;
-/// Added to a list's total, so that one sighting is not a large share.
-constexpr float kPriorCompanions = 4;
+static_assert(Candidates::kMost - Candidates::kMostSupported + Items::kChartLength <= Evidence::kSpare);
 
-constexpr std::size_t kListedFeatures = feature::embedding_log_share;
-
+/// Takes candidates from each list in turn, with the features that the lists give.
 class Gatherer {
  public:
-  Gatherer(const Sources& sources, const Context& context, const Guidance& guidance, Candidates& candidates)
-      : items_(sources.items),
-        embedding_(sources.embedding),
-        neighbours_(sources.neighbours),
+  Gatherer(const Sources& sources, const Context& context, const Guidance& guidance, Evidence& evidence,
+           Candidates& candidates)
+      : sources_(sources),
+        items_(sources.items),
         context_(context),
         guidance_(guidance),
+        support_(evidence.support),
         out_(candidates) {}
 
   void run() {
-    std::memset(out_.features.data(), 0, kListedFeatures * sizeof(Candidates::Column));
-    add_successors();
-    add_companions();
+    std::memset(out_.features.data(), 0, feature::after_last * sizeof(Candidates::Column));
+    const auto supported = support_.in_order();
     add_history();
-    add_nearest();
     add_suggestions();
-    for (std::size_t place = 0; place < size_; ++place) {
-      prefetch_object(items_.facts(out_.items[place]));
-      prefetch_object(embedding_.entry(out_.items[place]));
+    if (context_.is_general == 0) {
+      add_successors();
+      for (const ItemRef item : sources_.neighbours.nearest(context_)) {
+        if (item.serial != 0) place_of(item);
+      }
     }
-    drop_unfit();
-    add_popular();
+    const std::size_t enough = size_ + Candidates::kMostSupported;
+    for (const std::size_t number : supported) {
+      if (size_ == enough) break;
+      admit(number);
+    }
+    for (const ItemRef item : items_.chart()) {
+      if (size_ >= Candidates::kFewest) break;
+      place_of(item);
+    }
     out_.size = size_;
     out_.complete = size_ == items_.size();
-    if (size_ > 0) describe_circumstances(describe_items());
+    copy_support();
   }
 
  private:
-  static constexpr int kTableBits = 11;
-
-  /// The cell that holds an item, or the empty one where it belongs. Which of the two cannot be foreseen, so
-  /// only a collision branches.
-  std::size_t cell_of(ItemRef item) {
-    constexpr std::uint32_t kGoldenRatio = 0x9e3779b1;
-    std::size_t cell = item.serial * kGoldenRatio >> (32 - kTableBits);
-    serials_[0] = item.serial;  // An empty cell points here, and so looks like a match.
-    while (serials_[table_[cell]] != item.serial) [[unlikely]]
-      cell = (cell + 1) % table_.size();
-    return cell;
-  }
+  /// Where a refused item's features go. No candidate lies there.
+  static constexpr std::uint16_t kRefused = Candidates::kMost - 1;
 
   /// The item's place among the candidates, new if need be.
+  std::size_t admit(std::size_t number) {
+    std::uint16_t& place = places_[number];
+    if (place != 0) return place - 1;
+    place = kRefused + 1;
+    const CountTable::Key key = support_.key(number);
+    const Index item = CountTable::index_in(key);
+    if (!CountTable::is_current(key, items_) || (guidance_.allowed && !guidance_.allowed(item)))
+      return kRefused;
+    const Past past = out_.pasts[size_] = guidance_.past ? guidance_.past(item) : Past{};
+    if (sources_.never_repeats && past.plays > 0) return kRefused;
+    prefetch_object(items_.facts(item));
+    prefetch_object(sources_.embedding.entry(item));
+    out_.features[feature::times_played][size_] = past.plays;
+    out_.features[feature::bought][size_] = past.bought ? 1 : 0;
+    numbers_[size_] = static_cast<std::uint16_t>(number);
+    out_.items[size_] = item;
+    place = static_cast<std::uint16_t>(++size_);
+    return place - 1;
+  }
   std::size_t place_of(ItemRef item) {
-    const std::size_t cell = cell_of(item);
-    const std::size_t is_new = table_[cell] == 0 ? 1 : 0;
-    size_ += is_new;
-    const std::size_t number = table_[cell] + is_new * size_;
-    table_[cell] = static_cast<std::uint16_t>(number);
-    serials_[number] = item.serial;
-    out_.items[number - 1] = item.index;
-    return number - 1;
+    return items_.current(item) ? admit(support_.number_of(CountTable::key_of(item))) : kRefused;
+  }
+
+  void add_history() {
+    for (std::size_t age = context_.length; age-- > 0;) {
+      if (sources_.never_repeats) {
+        places_[support_.number_of(CountTable::key_of(context_.latest[age]))] = kRefused + 1;
+        continue;
+      }
+      const std::size_t place = place_of(context_.latest[age]);
+      out_.features[feature::repeats][place] += 1;
+      out_.features[feature::repeat_recency][place] = 1 / (1.0F + static_cast<float>(age));
+      out_.features[feature::repeat_weight][place] = context_.weight(age) - 1;
+      out_.features[feature::in_session][place] = age < context_.session_length ? 1 : 0;
+      if (age >= context_.unlearned) out_.features[feature::times_played][place] -= 1;
+      if (age > 0 && age < context_.session_length &&
+          context_.latest[age].serial == context_.latest[0].serial)
+        out_.features[feature::followed_in_history][place_of(context_.latest[age - 1])] = 1;
+    }
   }
 
   void add_successors() {
-    const Successors& after = neighbours_.successors(context_);
-    successors_seen_ = after.tally.total();
-    const float per_count = 1 / (successors_seen_ + 1);
-    const Serial predecessor = context_.latest[1].serial;
+    const Successors& after = sources_.neighbours.successors(context_);
+    const float per_count = 1 / (after.tally.total() + 1);
+    const Serial predecessor = context_.session_length > 1 ? context_.latest[1].serial : 0;
     for (std::size_t slot = 0, size = after.tally.size(); slot < size; ++slot) {
       const std::size_t place = place_of(after.tally.item(slot));
       out_.features[feature::is_successor][place] = 1;
@@ -90,31 +107,6 @@ class Gatherer {
       out_.features[feature::same_predecessor][place] =
           predecessor != 0 && after.predecessors[slot] == predecessor;
       out_.features[feature::same_listener][place] = after.listeners[slot] == context_.listener;
-    }
-  }
-
-  void add_companions() {
-    for (std::size_t age = 0; age < std::min<std::size_t>(context_.length, Candidates::kCompanionSources);
-         ++age) {
-      const Tally& companions = neighbours_.companions(context_.latest[age].index);
-      auto& column = out_.features[age == 0 ? feature::companion_of_last : feature::companion_of_earlier];
-      const float per_count = kCompanionShareScale / (companions.total() + kPriorCompanions);
-      for (std::size_t slot = 0, size = companions.size(); slot < size; ++slot)
-        column[place_of(companions.item(slot))] += companions.counts[slot] * per_count;
-    }
-  }
-
-  void add_history() {
-    for (std::size_t age = context_.length; age-- > 0;) {
-      const std::size_t place = place_of(context_.latest[age]);
-      out_.features[feature::repeats][place] += 1;
-      out_.features[feature::repeat_recency][place] = 1 / (1.0F + age);
-    }
-  }
-
-  void add_nearest() {
-    for (const ItemRef item : neighbours_.nearest(context_)) {
-      if (item.serial != 0) place_of(item);
     }
   }
 
@@ -129,105 +121,37 @@ class Gatherer {
     }
   }
 
-  [[nodiscard]] bool allowed(Index item) const { return !guidance_.allowed || guidance_.allowed(item); }
-
-  /// Drops removed and refused items. This moves others, so `place_of` is of no more use.
-  void drop_unfit() {
-    for (std::size_t place = size_; place-- > 0;) {
-      if (items_.current({out_.items[place], serials_[place + 1]}) && allowed(out_.items[place])) continue;
-      out_.items[place] = out_.items[--size_];
-      for (auto& column : std::span(out_.features).first(kListedFeatures)) {
-        column[place] = column[size_];
-        column[size_] = 0;
-      }
-    }
-  }
-
-  void add_popular() {
-    for (const ItemRef item : items_.chart()) {
-      if (size_ >= Candidates::kFewest) break;
-      if (table_[cell_of(item)] == 0 && allowed(item.index)) out_.items[size_++] = item.index;
-    }
-  }
-
-  /// Returns ln Σ exp(score) of the embedding's scores.
-  float describe_items() {
-    auto& features = out_.features;
-    auto& scores = out_.embedding_log_shares;
-    const std::size_t last_packet = padded(size_) - kPacketSize;
-    for (auto& column : std::span(features).subspan(kListedFeatures)) packet(&column[last_packet]) = 0;
-    packet(&scores[last_packet]) = kNoScore;
-
-    const Vector position = embedding_.position(context_);
-    const Vector last_exit =
-        context_.at_start() ? position : Vector::Map(embedding_.exit(context_.latest[0].index).data());
-    const auto now = static_cast<std::uint32_t>(items_.plays());
-    for (std::size_t place = 0; place < size_; ++place) {
-      const Items::Facts& facts = items_.facts(out_.items[place]);
-      const float distance = embedding_.squared_distance(position, out_.items[place]);
-      scores[place] = embedding_.log_prior(facts) - distance;
-      features[feature::distance][place] = distance;
-      features[feature::distance_from_last][place] =
-          embedding_.squared_distance(last_exit, out_.items[place]);
-      features[feature::popularity][place] = facts.log_popularity;
-      features[feature::idle_time][place] = static_cast<float>(now - facts.last_played);
-    }
-
-    Candidates::Column shares;
-    const float log_total = softmax(scores.data(), size_, shares.data());
-    const float catalogue = static_cast<float>(items_.size());
-    const float usual_popularity = std::log(items_.total_popularity() / catalogue);
+  /// A packet of candidates by a packet of lanes at a time, which is one transposition.
+  void copy_support() {
+    using Block = Eigen::Matrix<float, kPacketSize, kPacketSize>;
+    std::fill(numbers_.begin() + size_, numbers_.begin() + padded(size_), Support::kNobody);
     for (std::size_t first = 0; first < size_; first += kPacketSize) {
-      const auto column = [&](std::size_t name) { return packet(&features[name][first]); };
-      packet(&scores[first]) -= log_total;
-      column(feature::embedding_log_share) =
-          (packet(&scores[first]).max(kLeastLogShare) - kUsualLogShare) * kNarrowLogScale;
-      column(feature::distance) = column(feature::distance).sqrt() - kUsualDistance;
-      column(feature::distance_from_last) = column(feature::distance_from_last).sqrt() - kUsualDistance;
-      column(feature::popularity) = (column(feature::popularity) - usual_popularity) * kNarrowLogScale;
-      column(feature::idle_time) =
-          (((column(feature::idle_time) + 1) * (1 / catalogue)).log() - kUsualLogIdleness) * kWideLogScale;
-      column(feature::successor_count) = (column(feature::successor_count) + 1).log();
-      for (const auto name : {feature::successor_share, feature::companion_of_last,
-                              feature::companion_of_earlier, feature::repeats})
-        column(name) = column(name).sqrt();
+      Block block;
+      for (int i = 0; i < block.cols(); ++i) block.col(i) = support_.sums(numbers_[first + i]);
+      block.transposeInPlace();
+      for (int lane = 0; lane < block.cols(); ++lane)
+        packet(&out_.features[feature::after_last + lane][first]) = block.col(lane);
     }
-    return log_total;
   }
 
-  void describe_circumstances(float log_total_score) {
-    auto& known = out_.circumstances;
-    const bool at_start = context_.at_start();
-    known[circumstance::constant] = 1;
-    known[circumstance::at_start] = at_start ? 1 : 0;
-    known[circumstance::history_length] = kWideLogScale * std::log(1.0F + context_.length);
-    known[circumstance::last_popularity] =
-        at_start ? 0 : kWideLogScale * items_.facts(context_.latest[0].index).log_popularity;
-    known[circumstance::successors_seen] = kWideLogScale * std::log(1 + successors_seen_);
-    known[circumstance::follow_rate] = context_.follow_rate * kRateScale;
-    known[circumstance::repeat_rate] = context_.repeat_rate * kRateScale;
-    known[circumstance::embedding_coverage] =
-        kWideLogScale *
-        (std::max(log_total_score - std::log(items_.total_popularity()), kLeastLogShare) - kUsualLogShare);
-  }
-
+  const Sources& sources_;
   const Items& items_;
-  const Embedding& embedding_;
-  const Neighbours& neighbours_;
   const Context& context_;
   const Guidance& guidance_;
+  Support& support_;
   Candidates& out_;
   std::size_t size_ = 0;
-  float successors_seen_ = 0;
-  std::array<std::uint16_t, 1U << kTableBits> table_{};  // One more than a place, or 0.
-  std::array<Serial, Candidates::kMost + 1> serials_;    // Numbered likewise.
+  std::array<std::uint16_t, Support::kMost + 1> places_{};  // By number: one more than a place, or 0.
+  std::array<std::uint16_t, Candidates::kMost> numbers_;    // By place.
 };
 
 }  // namespace
 
 void gather(const Sources& sources, const Context& context, const Guidance& guidance,
             Candidates& candidates) {
-  Gatherer(sources, context, guidance, candidates).run();
+  Evidence evidence(sources.items, sources.neighbours, context, guidance.catalogue);
+  Gatherer(sources, context, guidance, evidence, candidates).run();
+  if (candidates.size > 0) describe(sources, context, evidence, candidates);
 }
 
 }  // namespace freshet::sequence

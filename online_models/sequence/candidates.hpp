@@ -1,22 +1,10 @@
 #pragma once
 
-#include <functional>
-
-#include "online_models/core/top_k.hpp"
 #include "online_models/sequence/embedding.hpp"
+#include "online_models/sequence/guidance.hpp"
 #include "online_models/sequence/neighbours.hpp"
 
 namespace freshet::sequence {
-
-/// What the caller knows beyond the order of plays. Give the same sort to learning as to ranking.
-struct Guidance {
-  static constexpr std::size_t kMostSuggestions = 64;
-
-  /// If set, items that it refuses cannot come next. It is asked about each candidate once.
-  std::function<bool(Index)> allowed;
-  /// More candidates, each with a score of order 1, such as half the log of a count, whose worth is learned.
-  std::span<const Scored> suggestions;
-};
 
 /// What is known of one candidate, scaled to order 1. "Last" is the item that the listener played last.
 namespace feature {
@@ -28,18 +16,33 @@ enum : std::size_t {
   successor_recency,
   same_predecessor,
   same_listener,
-  companion_of_last,
-  companion_of_earlier,
   repeats,
   repeat_recency,
+  repeat_weight,
+  in_session,
+  followed_in_history,
+  times_played,
+  bought,
   is_suggested,
   suggestion_score,
+  // From the Support, in the order of its lanes.
+  after_last,
+  before_last,
+  after_earlier,
+  before_earlier,
+  lasting,
+  by_tag,
+  disliked,
+  support,
   // From the item itself.
+  tags_of_last,
+  tags_of_recent,
   embedding_log_share,
   distance,
   distance_from_last,
   popularity,
   idle_time,
+  popularity_gap,
   count,
 };
 }  // namespace feature
@@ -55,19 +58,23 @@ enum : std::size_t {
   follow_rate,
   repeat_rate,
   embedding_coverage,
+  session_length,
+  last_weight,
   count,
 };
 }  // namespace circumstance
 
-/// The items worth scoring in one context: about a hundred, whatever the size of the catalogue.
+/// The items worth scoring in one context: one or two hundred, whatever the size of the catalogue.
 /// About 30 kB, meant for the stack. Columns are padded to whole packets.
 struct Candidates {
   /// Popular items make up this many, so that a list can be filled after an item that is new.
   static constexpr std::size_t kFewest = Items::kChartLength;
-  /// The companions of this many of the latest items are candidates.
-  static constexpr std::size_t kCompanionSources = 4;
-  static constexpr std::size_t kMost = padded((1 + kCompanionSources) * Tally::kSlots + Neighbours::kNearest +
-                                              Context::kLongestHistory + Guidance::kMostSuggestions + 1);
+  /// So many more are taken for the counts that support them.
+  static constexpr std::size_t kMostSupported = 80;
+  static constexpr std::size_t kMost =
+      padded(Tally::kSlots + Neighbours::kNearest + Context::kLongestHistory + Guidance::kMostSuggestions +
+             kMostSupported) +
+      2 * kPacketSize;
   using Column = std::array<float, kMost>;
 
   /// The place of an item, or `size`.
@@ -77,7 +84,9 @@ struct Candidates {
 
   alignas(Packet) std::array<Column, feature::count> features;
   alignas(Packet) Column embedding_log_shares;  ///< ln P by the embedding, given that a candidate comes next.
+  alignas(Packet) Column aversions;             ///< The share of its support that comes from disliked items.
   std::array<Index, kMost> items;
+  std::array<Past, kMost> pasts;
   std::array<float, circumstance::count> circumstances;
   std::size_t size;
   bool complete;  ///< Whether they are the whole catalogue.
@@ -87,6 +96,7 @@ struct Sources {
   const Items& items;
   const Embedding& embedding;
   const Neighbours& neighbours;
+  bool never_repeats;  ///< Then a listener's own items are no candidates.
 };
 
 void gather(const Sources& sources, const Context& context, const Guidance& guidance, Candidates& candidates);

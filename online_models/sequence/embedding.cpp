@@ -22,7 +22,11 @@ Vector Embedding::noise(Random& random) const {
 }
 
 Vector Embedding::position(const Context& context) const {
-  if (context.at_start()) return Vector::Map(start_exit_.data());
+  if (context.at_start()) {
+    constexpr float kMostShareOfTaste = 0.7F;
+    const float share = kMostShareOfTaste * context.taste_weight / (context.taste_weight + 1);
+    return (1 - share) * Vector::Map(start_exit_.data()) + share * Vector::Map(context.taste.data());
+  }
   const std::size_t length = context_length(context);
   Vector sum = Vector::Zero();
   for (std::size_t age = 0; age < length; ++age)

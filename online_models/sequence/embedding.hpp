@@ -65,7 +65,7 @@ class Embedding {
   };
 
   [[nodiscard]] std::size_t context_length(const Context& context) const {
-    return std::min<std::size_t>(context.length, settings_.context);
+    return std::min<std::size_t>(context.session_length, settings_.context);
   }
   [[nodiscard]] Vector noise(Random& random) const;
   void descend(const Vector& gradient, float& squared_gradients, Point& point, Point* coupled) const;

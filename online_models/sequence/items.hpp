@@ -42,6 +42,7 @@ class Items {
   [[nodiscard]] std::uint64_t plays() const { return plays_; }
 
   [[nodiscard]] bool live(Index item) const { return item < end() && facts(item).serial != 0; }
+  [[nodiscard]] bool any_removed() const { return any_removed_; }
   [[nodiscard]] bool current(ItemRef item) const {
     return !any_removed_ || facts(item.index).serial == item.serial;
   }

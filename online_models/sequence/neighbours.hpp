@@ -1,7 +1,9 @@
 #pragma once
 
+#include "online_models/catalogue/catalogue.hpp"
 #include "online_models/core/layout.hpp"
 #include "online_models/sequence/context.hpp"
+#include "online_models/sequence/count_table.hpp"
 
 namespace freshet::sequence {
 
@@ -33,14 +35,14 @@ struct Successors {
   FRESHET_LAYOUT(Successors, 0, 472163, tally, predecessors, listeners, ages)
 };
 
-/// Three short lists for each item and for the start symbol, from which candidates come at a fixed cost.
+/// Short lists for each item and tag, and for the start symbol, from which candidates come at a fixed cost.
 /// They may mention removed items: check each with Items::current.
 class Neighbours {
  public:
   static constexpr std::size_t kNearest = 16;
   using Nearest = std::array<ItemRef, kNearest>;  ///< Ends at the first serial of 0.
 
-  Neighbours() { clear_row(kStartRow); }
+  Neighbours();
 
   /// Of the context's last item, or of the start symbol.
   [[nodiscard]] const Successors& successors(const Context& context) const {
@@ -50,36 +52,42 @@ class Neighbours {
   [[nodiscard]] const Nearest& nearest(const Context& context) const {
     return nearest_.read(row_after(context));
   }
-  /// The items played shortly before or after `item`.
-  [[nodiscard]] const Tally& companions(Index item) const { return companions_.read(row_of(item)); }
+  /// By item, those played shortly after and before it.
+  [[nodiscard]] const CountTable& companions() const { return companions_; }
+  /// By tag, those played lately.
+  [[nodiscard]] const CountTable& by_tag() const { return by_tag_; }
 
   void add(Index item) { clear_row(row_of(item)); }
+  void remove(Index item) { companions_.clear(item); }
   /// Starts loading what `learn` changes, and what ranking reads after it.
-  void prefetch(const Context& context, Index item) const;
-  void learn(const Context& context, ItemRef item);
+  void prefetch(const Context& context, ItemRef item) const;
+  void learn_successor(const Context& context, ItemRef item, float weight);
+  void learn_companions(const Context& context, ItemRef item, float weight);
+  void learn_tags(ItemRef item, catalogue::Catalogue::Tags tags);
   void set_nearest(const Context& context, const Nearest& items) {
     nearest_.write(row_after(context)) = items;
   }
 
-  static constexpr std::size_t kBytesPerItem = sizeof(Successors) + sizeof(Tally) + sizeof(Nearest);
+  [[nodiscard]] std::size_t bytes(std::size_t items) const {
+    return items * (sizeof(Successors) + sizeof(float) + sizeof(Nearest)) + companions_.bytes() +
+           by_tag_.bytes();
+  }
   void transfer(Archive& archive);
 
  private:
   static constexpr Index kStartRow = 0;
-  /// Items up to this many plays apart are companions, with a weight of one over their distance.
-  static constexpr std::size_t kCompanionReach = 8;
 
   static Index row_of(Index item) { return item + 1; }
   static Index row_after(const Context& context) {
     return context.at_start() ? kStartRow : row_of(context.latest[0].index);
   }
-  static std::span<const ItemRef> within_reach(const Context& context) {
-    return context.history().first(std::min<std::size_t>(context.length, kCompanionReach));
-  }
   void clear_row(Index row);
+  /// In migrations/.
+  void load_version_1(Archive& archive);
 
   Rows<Successors> successors_;
-  Rows<Tally> companions_;
+  CountTable companions_;
+  CountTable by_tag_;
   Rows<Nearest> nearest_;
 };
 

@@ -50,6 +50,21 @@ float dot(const Candidates::Column& left, const Candidates::Column& right, std::
   return sums.sum();
 }
 
+/// Multiplies the weights of the features, for each unit, by `change`.
+Reranker::Weights in_basis(const Whitening::Matrix& change, const Reranker::Weights& weights) {
+  using Linear = Eigen::Vector<float, feature::count>;
+  using ByUnit = Eigen::Vector<float, Reranker::kHiddenUnits>;
+  Reranker::Weights changed = weights;
+  Linear::Map(changed.linear.data()) = change.lazyProduct(Linear::Map(weights.linear.data()));
+  for (int to = 0; to < change.rows(); ++to) {
+    ByUnit sum = ByUnit::Zero();
+    for (int from = 0; from < change.cols(); ++from)
+      sum += change(to, from) * ByUnit::Map(weights.hidden_by_feature[from].data());
+    ByUnit::Map(changed.hidden_by_feature[to].data()) = sum;
+  }
+  return changed;
+}
+
 }  // namespace
 
 Reranker::Reranker(bool corrects, Random& random) : corrects_(corrects) {
@@ -62,6 +77,8 @@ Reranker::Reranker(bool corrects, Random& random) : corrects_(corrects) {
   for (Hidden& row : weights_.hidden_by_circumstance) randomise(row, kHiddenDeviation);
   randomise(weights_.output, kOutputDeviation);
   // What holds for any listener, so that the first lists already follow the counts.
+  weights_.linear[feature::support] = 2;
+  weights_.linear[feature::tags_of_recent] = 0.5F;
   weights_.linear[feature::is_successor] = 1;
   weights_.linear[feature::successor_share] = 2;
 }
@@ -150,26 +167,31 @@ Reranker::Weights Reranker::gradient(const Candidates& candidates, const Outcome
 }
 
 // Features are bounded and so is each step, so weights stay finite whatever the input.
-void Reranker::descend(const Weights& gradient) {
+void Reranker::descend(const Weights& gradient, float importance) {
   using Flat = std::array<float, sizeof(Weights) / sizeof(float)>;
-  constexpr float kRate = 0.2F;
+  constexpr float kRate = 0.15F;
   // Old gradients fade, so that the model can still change its mind after years, but never to a denormal.
   constexpr float kMemory = 0.99999F;
   constexpr float kTrickle = 1e-12F;
-  const auto slopes = std::bit_cast<Flat>(gradient);
+  whitening_.learn(gradient.linear);
+  auto steps = std::bit_cast<Flat>(in_basis(whitening_.matrix(), gradient));
   auto squares = std::bit_cast<Flat>(squared_gradients_);
-  auto weights = std::bit_cast<Flat>(weights_);
-  for (std::size_t i = 0; i < weights.size(); ++i) {
-    squares[i] = squares[i] * kMemory + slopes[i] * slopes[i] + kTrickle;
-    weights[i] -= kRate * slopes[i] / std::sqrt(squares[i] + 1);
+  for (std::size_t i = 0; i < steps.size(); ++i) {
+    squares[i] = squares[i] * kMemory + steps[i] * steps[i] + kTrickle;
+    steps[i] *= kRate * importance / std::sqrt(squares[i] + 1);
   }
   squared_gradients_ = std::bit_cast<Weights>(squares);
+  steps = std::bit_cast<Flat>(in_basis(whitening_.matrix().transpose(), std::bit_cast<Weights>(steps)));
+  auto weights = std::bit_cast<Flat>(weights_);
+  for (std::size_t i = 0; i < weights.size(); ++i) weights[i] -= steps[i];
   weights_ = std::bit_cast<Weights>(weights);
 }
 
 void Reranker::transfer(Archive& archive) {
-  archive.section("sequence.reranker", 1);
+  const std::uint32_t version = archive.section("sequence.reranker", 2, {.oldest = 1});
   archive(weights_, squared_gradients_);
+  if (version > 1) return archive(whitening_);
+  squared_gradients_ = {};  // They were of other features, in another basis.
 }
 
 }  // namespace freshet::sequence

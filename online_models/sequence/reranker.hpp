@@ -1,7 +1,7 @@
 #pragma once
 
 #include "online_models/core/layout.hpp"
-#include "online_models/sequence/candidates.hpp"
+#include "online_models/sequence/whitening.hpp"
 
 namespace freshet::sequence {
 
@@ -28,7 +28,8 @@ class Reranker {
     std::array<float, kHiddenUnits> output;                                                   // v
     std::array<float, feature::count> linear;                                                 // w
     std::array<float, circumstance::count> other;                                             // u
-    FRESHET_LAYOUT(Weights, 0, 463195, hidden_by_feature, hidden_by_circumstance, output, linear, other)
+    static Migration migration_from(std::uint32_t layout);
+    FRESHET_LAYOUT(Weights, 1, 901608, hidden_by_feature, hidden_by_circumstance, output, linear, other)
   };
 
   /// Unless it `corrects`, it leaves the candidates' scores alone and learns only the share of the others.
@@ -40,8 +41,8 @@ class Reranker {
   /// Of −ln P of the outcome at `place`, given what `predict` said.
   [[nodiscard]] Weights gradient(const Candidates& candidates, const Outcomes& outcomes,
                                  std::size_t place) const;
-  /// One AdaGrad step.
-  void descend(const Weights& gradient);
+  /// One AdaGrad step, in the basis of the whitened features.
+  void descend(const Weights& gradient, float importance = 1);
 
   void transfer(Archive& archive);
 
@@ -53,6 +54,7 @@ class Reranker {
   bool corrects_;
   Weights weights_{};
   Weights squared_gradients_{};
+  Whitening whitening_;
 };
 
 }  // namespace freshet::sequence

@@ -12,9 +12,9 @@ constexpr std::size_t kMostNegatives = 256;
 struct Settings {
   bool reranked = true;  ///< Otherwise the embedding alone scores the items.
   int dimensions = kMostDimensions;
-  std::size_t context = 8;     ///< How many of the latest items' exit vectors are averaged.
-  float context_decay = 0.9F;  ///< The weight of each of them, relative to the one after it.
-  std::size_t negatives = 32;
+  std::size_t context = kLongestContext;  ///< How many of the latest items' exit vectors are averaged.
+  float context_decay = 0.85F;            ///< The weight of each of them, relative to the one after it.
+  std::size_t negatives = 48;
   float learning_rate = 0.6F;
   float coupling = 0.65F;  ///< The share of a step on either of an item's vectors that the other takes too.
   bool popularity = true;

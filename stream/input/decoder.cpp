@@ -67,6 +67,7 @@ class Decoder::Implementation {
   Implementation(const EventShape& shape, const InputSettings& settings, const FileTraits* file)
       : settings_(settings),
         names_(shape, settings),
+        withdrawal_field_(withdrawal_field(shape)),
         map_(settings),
         // A file's text has been converted as a whole.
         transcoder_(file != nullptr ? nullptr : Transcoder::from(settings.encoding)),
@@ -84,6 +85,12 @@ class Decoder::Implementation {
     if (locate(record) == nullptr) return builder_.last();
     const Reading& reading = builder_.build(fields_, record.timestamp_ms);
     if (reading.verdict == Reading::Verdict::event || reading.cause != "missing") return reading;
+    if (envelope_.has_deleted_row()) {
+      return builder_.reject_built(
+          "missing",
+          fmt::format("{}; a delete must bring its whole row, as with PostgreSQL's REPLICA IDENTITY FULL",
+                      reading.reason));
+    }
     if (envelope_.is_opaque())
       return builder_.reject_built("binary", "the CloudEvent's data is not a JSON object");
     std::vector<std::string> names;
@@ -102,14 +109,23 @@ class Decoder::Implementation {
     if (!open(record.value)) return nullptr;
     if (find_by_names(outer_cache_)) {
       envelope_.unwrap();
-      if (envelope_.is_deletion()) return skip("delete", "a change that removes rows");
+      if (envelope_.is_deletion() && !(withdrawal_field_ && envelope_.has_deleted_row()))
+        return skip("delete", "a change that removes rows");
       if (envelope_.wrapped()) find_by_names(inner_cache_);
       for (Value& field : fields_) envelope_.apply_schema(field);
     }
     if (!map_.empty() && !apply_map()) return skip("where", "left out by input.where");
     if (Envelope::is_in_headers(record)) envelope_.read_headers(record);
     envelope_.fill_in(fields_, settings_);
+    if (withdrawal_field_ && envelope_.has_deleted_row())
+      fields_.extend_to(*withdrawal_field_) = {Value::Type::flag, true, "the change feed's delete", "true"};
     return &fields_;
+  }
+
+  [[nodiscard]] const Reading& verdict() const { return builder_.last(); }
+
+  [[nodiscard]] std::vector<Value> elements(const Value& field) const {
+    return envelope_.elements(Source::parse(field.name).value_or(Source::named(field.name)));
   }
 
   [[nodiscard]] std::vector<Value> members() const {
@@ -180,6 +196,10 @@ class Decoder::Implementation {
     std::size_t position = 0;
     for (const auto [name, element] : envelope_.event()) {
       const NameTable::Match match = cache.meaning(position++, name, names_).extra;
+      // An object only happens to have an extra's name, as when a play brings all about its artist.
+      if (match.field == NameTable::kNone ||
+          (element.is_object() && value_of(element, name).type == Value::Type::nested))
+        continue;
       if (is_likeliest(match, element, ranks))
         assign(fields_.extend_to(kFirstExtraField + match.field), element, name);
     }
@@ -198,6 +218,7 @@ class Decoder::Implementation {
 
   InputSettings settings_;
   FieldNames names_;
+  std::optional<std::size_t> withdrawal_field_;
   FieldMap map_;
   std::unique_ptr<Transcoder> transcoder_;
   ReadingBuilder builder_;
@@ -217,6 +238,8 @@ Decoder::~Decoder() = default;
 
 const Reading& Decoder::decode(const Record& record) { return implementation_->decode(record); }
 const Fields* Decoder::locate(const Record& record) { return implementation_->locate(record); }
+const Reading& Decoder::verdict() const { return implementation_->verdict(); }
+std::vector<Value> Decoder::elements(const Value& field) const { return implementation_->elements(field); }
 std::vector<Value> Decoder::members() const { return implementation_->members(); }
 
 }  // namespace freshet::stream

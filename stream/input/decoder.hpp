@@ -26,6 +26,10 @@ class Decoder {
   /// The first half of `decode`: what the record holds for each field, unchecked. Null if it is no JSON
   /// object, or is to be skipped. The views last until the next record.
   const Fields* locate(const Record& record);
+  /// Why `locate` has just found none.
+  [[nodiscard]] const Reading& verdict() const;
+  /// The elements of a field that it has just found to be an array.
+  [[nodiscard]] std::vector<Value> elements(const Value& field) const;
   /// All the members of the event for which `locate` has just found fields.
   [[nodiscard]] std::vector<Value> members() const;
 

@@ -70,7 +70,7 @@ void Envelope::reset(simdjson::dom::object root) {
   layers_[0] = root;
   depth_ = 1;
   schema_.reset();
-  deletion_ = opaque_ = false;
+  deletion_ = has_deleted_row_ = opaque_ = false;
   time_.type = Value::Type::absent;
   cloud_id_ = {};
   if (!decimals_.empty()) decimals_.clear();
@@ -80,7 +80,7 @@ void Envelope::unwrap() {
   while (depth_ < layers_.size() && (unwrap_connect() || unwrap_debezium() || unwrap_cloud_event())) {
   }
   // Debezium's ExtractNewRecordState leaves the row alone, with this mark.
-  deletion_ |= value_if_found(event()["__deleted"]).text == "true";
+  if (value_if_found(event()["__deleted"]).text == "true") deletion_ = has_deleted_row_ = true;
 }
 
 bool Envelope::enter(std::string_view member) {
@@ -107,14 +107,12 @@ bool Envelope::unwrap_debezium() {
       change["after"].error() == simdjson::SUCCESS || change["before"].error() == simdjson::SUCCESS;
   if (operation.size() != 1 || !(has_rows || change["source"]["connector"].is_string())) return false;
   // The others are deletes, truncations and messages.
-  if (operation != "c" && operation != "u" && operation != "r") {
-    deletion_ = true;
-    return false;
-  }
+  deletion_ = operation != "c" && operation != "u" && operation != "r";
   time_ = value_if_found(change["source"]["ts_ms"], "Debezium's source.ts_ms");
   // Some connectors write 0 for the rows of their first snapshot.
   if (time_.integer <= 0) time_ = value_if_found(change["ts_ms"], "Debezium's ts_ms");
-  return enter("after");
+  if (!deletion_) return enter("after");
+  return has_deleted_row_ = operation == "d" && enter("before");
 }
 
 bool Envelope::unwrap_cloud_event() {
@@ -143,6 +141,19 @@ Value Envelope::find(const Source& source) const {
     if (value.type > best.type) best = value;
   }
   return best;
+}
+
+std::vector<Value> Envelope::elements(const Source& source) const {
+  std::vector<Value> values;
+  for (std::size_t i = 0; i < depth_ && values.empty(); ++i) {
+    const simdjson::dom::object layer = layers_[depth_ - 1 - i];
+    Lookup found = source.from == Source::From::pointer ? layer.at_pointer(source.spelling)
+                                                        : layer[member_by_name(layer, source.spelling).name];
+    if (simdjson::dom::array array; std::move(found).get(array) == simdjson::SUCCESS) {
+      for (const Element element : array) values.push_back(value_of(element, source.spelling));
+    }
+  }
+  return values;
 }
 
 void Envelope::apply_schema(Value& value) {
@@ -187,10 +198,11 @@ void Envelope::read_decimal(Value& value, std::string_view base64, std::int64_t 
 }
 
 void Envelope::fill_in(Fields& fields, const InputSettings& settings) {
-  if (time_.type > Value::Type::null && !settings.fields[kTimeField] &&
-      fields[kTimeField].type <= Value::Type::null) {
+  const bool lacks_time = !settings.fields[kTimeField] && fields[kTimeField].type <= Value::Type::null;
+  // A deleted row's time and id are those of the event that made it.
+  if (time_.type > Value::Type::null && (lacks_time || has_deleted_row_))
     fields[kTimeField] = as_implied_time(time_);
-  }
+  if (has_deleted_row_) fields[kEventIdField] = {};
   if (!cloud_id_.empty() && !settings.fields[kEventIdField] && fields[kEventIdField].blank()) {
     // A source is a URI, so it holds no space.
     event_id_.assign(cloud_source_).append(" ").append(cloud_id_);

@@ -28,11 +28,15 @@ class Envelope {
   [[nodiscard]] bool wrapped() const { return depth_ > 1; }
   /// Whether it is a delete, or any other change that brings no row.
   [[nodiscard]] bool is_deletion() const { return deletion_; }
+  /// Whether it is a delete, and `event()` is what it tells of the row that went.
+  [[nodiscard]] bool has_deleted_row() const { return has_deleted_row_; }
   /// Whether it is a CloudEvent whose data is in base64 or a text.
   [[nodiscard]] bool is_opaque() const { return opaque_; }
 
   /// A pointer is tried from the outside in, and a name from the inside out.
   [[nodiscard]] Value find(const Source& source) const;
+  /// The elements of the array that `find` would lead to.
+  [[nodiscard]] std::vector<Value> elements(const Source& source) const;
   /// Reads a member of the event as its Connect schema says: decimals in base64, and times with a unit.
   void apply_schema(Value& value);
   /// Gives the envelope's time and id to an event without its own.
@@ -50,6 +54,7 @@ class Envelope {
   std::size_t depth_ = 0;
   std::optional<simdjson::dom::element> schema_;  ///< Of `event()`.
   bool deletion_ = false;
+  bool has_deleted_row_ = false;
   bool opaque_ = false;
   Value time_;
   std::string_view cloud_source_;

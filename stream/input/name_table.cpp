@@ -31,6 +31,11 @@ std::vector<FieldShape> all_fields(const EventShape& shape) {
   return fields;
 }
 
+std::optional<std::size_t> withdrawal_field(const EventShape& shape) {
+  if (shape.withdrawal.empty()) return std::nullopt;
+  return kFirstExtraField + Extra<bool>(shape, shape.withdrawal).position();
+}
+
 std::vector<FieldShape> unmapped_fields(const EventShape& shape, const InputSettings& settings) {
   std::vector<FieldShape> fields = all_fields(shape);
   std::set<std::string> taken;

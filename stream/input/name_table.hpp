@@ -12,8 +12,11 @@ namespace freshet::stream {
 /// Throws std::invalid_argument if the shape has too many extras, or one with another field's name.
 std::vector<FieldShape> all_fields(const EventShape& shape);
 
-/// The same, with only the names that are still to be looked for: none for a field that is mapped, and none
-/// that a mapping has taken.
+/// The position in that order of the shape's `withdrawal`, if it has one.
+std::optional<std::size_t> withdrawal_field(const EventShape& shape);
+
+/// `all_fields`, with only the names that are still to be looked for: none for a field that is mapped, and
+/// none that a mapping has taken.
 std::vector<FieldShape> unmapped_fields(const EventShape& shape, const InputSettings& settings);
 
 /// Tells which of some fields a column or member is, by its name in any case and spelling.

@@ -55,6 +55,7 @@ ReadingBuilder::ReadingBuilder(const EventShape& shape, const InputSettings& set
     : shapes_(all_fields(shape)),
       extra_shapes_(shape.extras),
       requires_extra_(!std::ranges::all_of(shape.extras, &ExtraShape::optional)),
+      withdrawal_field_(withdrawal_field(shape)),
       file_(std::move(file)),
       times_(settings.time_format, settings.time_zone),
       decimal_mark_(settings.decimal_mark) {
@@ -69,12 +70,19 @@ inline bool ReadingBuilder::takes_default_key(const Fields& fields) const {
          (file_ || (fields[kKeyField].name.empty() && lacks(kValueField)));
 }
 
+[[gnu::noinline]] bool ReadingBuilder::withdraws(const Fields& fields) {
+  if (!withdrawal_field_ || *withdrawal_field_ >= fields.size()) return false;
+  const Value& flag = fields[*withdrawal_field_];
+  return !flag.blank() && parse_flag(text_of(flag, digits_[*withdrawal_field_])).value_or(false);
+}
+
 const Reading& ReadingBuilder::build(const Fields& fields, std::int64_t record_ms) {
   reading_ = {};
   const bool has_key =
       take_id(kKeyField, takes_default_key(fields) ? default_key_ : fields[kKeyField], reading_.key);
   if (has_key && take_id(kItemField, fields[kItemField], reading_.item) &&
-      take_number(kValueField, fields[kValueField], reading_.value) &&
+      ((fields.size() > kFirstExtraField && withdraws(fields)) ||
+       take_number(kValueField, fields[kValueField], reading_.value)) &&
       take_time(fields[kTimeField], record_ms) &&
       take_id(kEventIdField, fields[kEventIdField], reading_.event_id) &&
       (fields.size() > kFirstExtraField || requires_extra_)) {

@@ -33,6 +33,7 @@ class ReadingBuilder {
 
  private:
   [[nodiscard]] bool takes_default_key(const Fields& fields) const;
+  [[nodiscard]] bool withdraws(const Fields& fields);
   bool take_id(std::size_t field, const Value& value, std::string_view& id);
   bool take_unusual_id(std::size_t field, const Value& value, std::string_view& id);
   bool take_number(std::size_t field, const Value& value, double& number);
@@ -48,6 +49,7 @@ class ReadingBuilder {
   std::vector<FieldShape> shapes_;
   std::vector<ExtraShape> extra_shapes_;
   bool requires_extra_;
+  std::optional<std::size_t> withdrawal_field_;
   std::optional<FileTraits> file_;
   Value default_key_;
   TimeReader times_;

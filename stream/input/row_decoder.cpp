@@ -1,45 +1,76 @@
 #include "stream/input/row_decoder.hpp"
 
-#include "stream/input/envelope.hpp"
+#include <fmt/format.h>
+
+#include "stream/input/name_table.hpp"
+#include "stream/input/text.hpp"
 
 namespace freshet::stream {
+namespace {
 
-struct RowDecoder::Parts {
-  std::string text_for(const FieldShape& field) {
-    Source source = Source::named(field.name);
-    for (auto alias = field.aliases.begin(); envelope.find(source).blank() && alias != field.aliases.end();
-         ++alias)
-      source = Source::named(*alias);
-    Value value = envelope.find(source);
-    envelope.apply_schema(value);
-    Digits digits;
-    return value.blank() || value.type == Value::Type::nested ? "" : std::string(text_of(value, digits));
-  }
-
-  std::vector<FieldShape> wanted;
-  JsonParser parser;
-  Envelope envelope;
-};
-
-RowDecoder::RowDecoder(std::vector<FieldShape> wanted) : parts_(std::make_unique<Parts>()) {
-  parts_->wanted = std::move(wanted);
+std::string plain_text(const Value& value) {
+  Digits digits;
+  return value.blank() || value.type == Value::Type::nested ? "" : std::string(text_of(value, digits));
 }
 
-RowDecoder::~RowDecoder() = default;
+InputSettings for_keys(const InputSettings& settings) {
+  InputSettings keys;
+  keys.fields[kKeyField] = settings.fields[kKeyField];
+  return keys;
+}
 
-tl::expected<RowDecoder::Cells, Refusal> RowDecoder::decode(const Record& record) {
-  if (record.value.empty()) return Cells{};
-  const auto root = parts_->parser.parse(record.value);
-  if (!root) return tl::unexpected(root.error());
-  simdjson::dom::object object;
-  if (root->get(object) != simdjson::SUCCESS)
-    return tl::unexpected(Refusal{"json", "the record is not a JSON object"});
-  parts_->envelope.reset(object);
-  parts_->envelope.unwrap();
-  Cells cells;
-  if (parts_->envelope.is_deletion()) return cells;
-  for (const FieldShape& field : parts_->wanted) cells.push_back(parts_->text_for(field));
-  return cells;
+}  // namespace
+
+RowDecoder::RowDecoder(const EventShape& shape, const InputSettings& settings)
+    : withdrawal_field_(withdrawal_field(shape).value()),
+      has_id_field_(!shape.key.name.empty()),
+      decoder_(shape, settings),
+      key_decoder_(shape, for_keys(settings)) {}
+
+/// A change feed's key is the row's primary key as a JSON object.
+std::string RowDecoder::id_in_key(const Record& record) {
+  const Fields* fields = has_id_field_ ? key_decoder_.locate({.value = record.key}) : nullptr;
+  if (fields == nullptr) return std::string(record.key);
+  if (!(*fields)[kKeyField].blank()) return plain_text((*fields)[kKeyField]);
+  const std::vector<Value> members = key_decoder_.members();
+  return members.size() == 1 ? plain_text(members.front()) : "";
+}
+
+tl::expected<RowDecoder::Cell, Refusal> RowDecoder::cell_of(const Value& value) const {
+  Cell cell{.texts = {}, .is_array = value.type == Value::Type::nested && value.text == "an array"};
+  for (const Value& part : cell.is_array ? decoder_.elements(value) : std::vector{value}) {
+    if (part.type == Value::Type::nested) {
+      return tl::unexpected(Refusal{"json", fmt::format("{} holds {}; map the field to a text within it",
+                                                        excerpt(value.name), part.text)});
+    }
+    if (!part.blank()) cell.texts.push_back(plain_text(part));
+  }
+  return cell;
+}
+
+tl::expected<RowDecoder::Row, Refusal> RowDecoder::decode(const Record& record) {
+  const Fields* fields = decoder_.locate(record);
+  if (fields == nullptr) {
+    const Reading& verdict = decoder_.verdict();
+    if (verdict.verdict == Reading::Verdict::rejected)
+      return tl::unexpected(Refusal{verdict.cause, std::string(verdict.reason)});
+    // A truncation or a message has no key.
+    if (verdict.cause == "where" || (verdict.cause == "delete" && record.key.empty()))
+      return Row{Row::Meaning::skipped};
+    return Row{Row::Meaning::deleted, id_in_key(record)};
+  }
+  Row row{.id = plain_text((*fields)[kKeyField])};
+  if (row.id.empty()) row.id = id_in_key(record);
+  if (withdrawal_field_ < fields->size() && (*fields)[withdrawal_field_].implied)
+    return Row{Row::Meaning::deleted, row.id};
+  row.cells.resize(withdrawal_field_ - kFirstExtraField);
+  for (std::size_t field = kFirstExtraField; field < std::min(fields->size(), withdrawal_field_); ++field) {
+    if ((*fields)[field].type == Value::Type::absent) continue;
+    auto cell = cell_of((*fields)[field]);
+    if (!cell) return tl::unexpected(std::move(cell.error()));
+    row.cells[field - kFirstExtraField] = std::move(*cell);
+  }
+  return row;
 }
 
 }  // namespace freshet::stream

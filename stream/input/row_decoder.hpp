@@ -1,31 +1,40 @@
 #pragma once
 
-#include <memory>
 #include <tl/expected.hpp>
 
 #include "common/refusal.hpp"
-#include "stream/input/reading.hpp"
-#include "stream/record.hpp"
+#include "stream/input/decoder.hpp"
 
 namespace freshet::stream {
 
-/// Reads a record that describes something and is no event, such as a named day, in the envelopes that events
-/// come in. Not thread-safe.
+/// Reads a record that describes something and is no event, such as an item, with the envelopes and the
+/// mapping that events have. Not thread-safe.
 class RowDecoder {
  public:
-  /// The text of each wanted field, empty where the record has none. No cells at all for a deletion.
-  using Cells = std::vector<std::string>;
+  struct Cell {
+    std::vector<std::string> texts;  ///< None for a null.
+    bool is_array = false;
+  };
+  struct Row {
+    enum class Meaning { described, deleted, skipped };
+    Meaning meaning = Meaning::described;
+    std::string id{};                          ///< The shape's key, or else the record's. It may be empty.
+    std::vector<std::optional<Cell>> cells{};  ///< For each extra that the record has.
+  };
 
-  explicit RowDecoder(std::vector<FieldShape> wanted);
-  RowDecoder(const RowDecoder&) = delete;
-  RowDecoder& operator=(const RowDecoder&) = delete;
-  ~RowDecoder();
+  /// The shape has a `withdrawal`, which is its last extra.
+  RowDecoder(const EventShape& shape, const InputSettings& settings);
 
-  tl::expected<Cells, Refusal> decode(const Record& record);
+  tl::expected<Row, Refusal> decode(const Record& record);
 
  private:
-  struct Parts;
-  std::unique_ptr<Parts> parts_;
+  std::string id_in_key(const Record& record);
+  [[nodiscard]] tl::expected<Cell, Refusal> cell_of(const Value& value) const;
+
+  std::size_t withdrawal_field_;
+  bool has_id_field_;
+  Decoder decoder_;
+  Decoder key_decoder_;
 };
 
 }  // namespace freshet::stream

@@ -20,7 +20,8 @@ struct Batch {
   [[nodiscard]] bool is_command() const { return !arrivals.empty() && arrivals.front().is_command; }
   [[nodiscard]] bool moves_cursors() const { return placed || !ends.empty(); }
 
-  std::vector<Arrival> arrivals;  ///< A command comes alone, and a record's events come together.
+  /// A record's events come together. A command comes alone, or among a topic's other descriptions.
+  std::vector<Arrival> arrivals;
   std::optional<Cursors> placed;  ///< All the cursors anew, if topics came or went. Then nothing arrives.
   bool new_inbox = false;         ///< With `placed`: offsets of the old inbox have lost their meaning.
   std::vector<End> ends;          ///< The cursors that it moves.

@@ -66,14 +66,32 @@ bool Merger::may_pass_empty_partition(const PartitionQueue& queue, std::int64_t 
          arrival.merge_ms == kAtOnce || arrival.source->role != Source::Role::events;
 }
 
+/// Descriptions come first, but a long catalogue leaves events a turn now and then.
 void Merger::merge(Batch& batch, std::size_t limit, std::int64_t now_ms) {
+  constexpr int kDescriptionBatchesPerTurn = 8;
+  const auto has_description = [](const PartitionQueue& queue) {
+    return queue.holds_descriptions() && !queue.empty() && queue.front().is_command;
+  };
+  const auto describing = std::ranges::find_if(queues_, has_description);
+  if (describing == queues_.end() || description_batches_ == kDescriptionBatchesPerTurn) {
+    description_batches_ = 0;
+    merge_others(batch, limit, now_ms);
+    if (describing == queues_.end()) return;
+    batch.outlook = Batch::Outlook::more;
+    if (!batch.arrivals.empty()) return;
+  }
+  ++description_batches_;
+  while (batch.arrivals.size() < limit && has_description(*describing)) describing->pop_into(batch);
+}
+
+void Merger::merge_others(Batch& batch, std::size_t limit, std::int64_t now_ms) {
   heap_.clear();
   bool has_empty_partition = false;
   for (PartitionQueue& queue : queues_) {
     if (queue.empty()) {
       has_empty_partition |= queue.source().role == Source::Role::events;
     } else if (queue.front().is_command) {
-      return queue.pop_into(batch);
+      if (!queue.holds_descriptions()) return queue.pop_into(batch);
     } else {
       heap_.push_back(&queue);
     }

@@ -35,6 +35,7 @@ class Merger {
   [[nodiscard]] bool has_settled(std::int64_t now_ms) const;
   [[nodiscard]] bool may_pass_empty_partition(const PartitionQueue& queue, std::int64_t now_ms) const;
   void ask_for_ends(std::int64_t now_ms);
+  void merge_others(Batch& batch, std::size_t limit, std::int64_t now_ms);
 
   stream::Log& log_;
   std::span<PartitionQueue> queues_;
@@ -44,6 +45,7 @@ class Merger {
   Ends settled_;  // What was written together with the records below these lies below `newest_`.
   double recent_records_ = 0;
   std::int64_t counted_ms_ = 0;
+  int description_batches_ = 0;  // Since the others last had a turn.
   std::vector<PartitionQueue*> heap_;
 };
 

@@ -34,6 +34,7 @@ class PartitionQueue {
   /// Gives the batch the new cursor, and the bytes of what it took.
   void conclude(Batch& batch);
 
+  [[nodiscard]] bool holds_descriptions() const { return decoder_.describes(); }
   [[nodiscard]] const Source& source() const { return *source_; }
   [[nodiscard]] std::int64_t next_offset() const { return next_; }
   /// The cursor that the last batch was given.

@@ -2,11 +2,11 @@
 
 #include <nlohmann/json.hpp>
 
+#include "daemon/engine/input/description_body.hpp"
 #include "daemon/engine/journal/canonical_event.hpp"
 #include "daemon/engine/journal/commands.hpp"
 #include "daemon/engine/journal/inbox.hpp"
 #include "stream/input/decoder.hpp"
-#include "stream/input/row_decoder.hpp"
 
 namespace freshet::engine {
 namespace {
@@ -58,41 +58,57 @@ class InboxDecoder final : public RecordDecoder {
 
 class DescriptionDecoder final : public RecordDecoder {
  public:
-  explicit DescriptionDecoder(const Kind& kind)
-      : kind_(kind), shape_(kind.descriptions.value()), rows_(shape_.fields) {}
+  explicit DescriptionDecoder(const ModelSpec& spec)
+      : kind_(*spec.kind),
+        shape_(kind_.descriptions.value()),
+        unless_given_(Json::parse(shape_.unless_given)),
+        rows_(shape_.as_event(), spec.description_input) {}
+
+  [[nodiscard]] bool describes() const override { return true; }
 
   Decoded decode(const stream::Record& record) override {
     no_event_ = {};
     no_event_.verdict = stream::Reading::Verdict::rejected;
     try {
-      text_ = commands::encode(command_in(record));
-      return {.readings = {&no_event_, 1}, .original = text_, .is_command = true};
+      const auto row = rows_.decode(record);
+      if (!row) throw BadRequest(row.error().reason);
+      if (row->meaning != Row::Meaning::skipped) {
+        text_ = commands::encode(command_for(*row));
+        return {.readings = {&no_event_, 1}, .original = text_, .is_command = true};
+      }
+      no_event_.verdict = stream::Reading::Verdict::skipped;
+      no_event_.cause = "where";
     } catch (const BadRequest& refusal) {
       no_event_.cause = "command";
       no_event_.reason = text_ = refusal.what();
-      return {.readings = {&no_event_, 1}, .original = record.value};
     }
+    return {.readings = {&no_event_, 1}, .original = record.value};
   }
 
  private:
-  commands::Describe command_in(const stream::Record& record) {
-    const auto cells = rows_.decode(record);
-    if (!cells) throw BadRequest(cells.error().reason);
-    const bool deletes = cells->empty();
-    if (deletes && record.key.empty()) throw BadRequest("a deletion needs the key of what it deletes");
-    Json body = Json::object();
-    for (std::size_t field = 0; field < cells->size(); ++field) {
-      if (!(*cells)[field].empty()) body[shape_.fields[field].name] = (*cells)[field];
+  using Row = stream::RowDecoder::Row;
+
+  [[nodiscard]] commands::Describe command_for(const Row& row) const {
+    const bool deletes = row.meaning == Row::Meaning::deleted;
+    if (row.id.empty() && (deletes || shape_.id_of == nullptr)) {
+      throw BadRequest(deletes ? "a deletion needs the key of what it deletes"
+                               : fmt::format("{1} is missing; {0}.fields.{1} can say where it is",
+                                             shape_.input_setting, shape_.id.name));
     }
-    commands::Describe command =
-        commands::Describe::of(*commands::find_command(kind_, shape_.collection, deletes),
-                               record.key.empty() ? shape_.id_of(body) : std::string(record.key), body);
-    std::ignore = command.for_kind(kind_);
+    const CommandSpec& spec =
+        *commands::find_command(kind_, shape_.collection, deletes && shape_.for_deletion.empty());
+    Json body = description_body(shape_, spec, row.cells);
+    if (!deletes) body.insert(unless_given_.begin(), unless_given_.end());
+    if (deletes && !spec.remove) body = Json::parse(shape_.for_deletion);
+    const std::string id = row.id.empty() ? shape_.id_of(body) : row.id;
+    commands::Describe command = commands::Describe::of(spec, id, body);
+    if (spec.check != nullptr) spec.check({spec.collection, id, spec.remove, Request({}, std::move(body))});
     return command;
   }
 
   const Kind& kind_;
   const DescriptionShape& shape_;
+  const Json unless_given_;
   stream::RowDecoder rows_;
   std::string text_;
   stream::Reading no_event_;
@@ -101,7 +117,7 @@ class DescriptionDecoder final : public RecordDecoder {
 }  // namespace
 
 std::unique_ptr<RecordDecoder> make_description_decoder(const ModelSpec& spec) {
-  return std::make_unique<DescriptionDecoder>(*spec.kind);
+  return std::make_unique<DescriptionDecoder>(spec);
 }
 
 std::unique_ptr<RecordDecoder> make_topic_decoder(const ModelSpec& spec) {

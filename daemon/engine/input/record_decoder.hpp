@@ -18,12 +18,14 @@ class RecordDecoder {
   };
 
   virtual ~RecordDecoder() = default;
+  /// Whether its commands all describe things. They may come by the million, and in no order with events.
+  [[nodiscard]] virtual bool describes() const { return false; }
   virtual Decoded decode(const stream::Record& record) = 0;
 };
 
 /// For a model's input topics, by its `input` block.
 std::unique_ptr<RecordDecoder> make_topic_decoder(const ModelSpec& spec);
-/// For a model's `description_topics`. A record's key is its id, and a deletion needs one.
+/// For a model's `description_topics`.
 std::unique_ptr<RecordDecoder> make_description_decoder(const ModelSpec& spec);
 /// For the topics that Freshet writes for its shards: the inbox, and those that all read.
 std::unique_ptr<RecordDecoder> make_inbox_decoder(const ModelSpec& spec);

@@ -31,6 +31,8 @@ MeasureNames names_of(Measure measure) {
       return {"hit_at_10", "hit@10"};
     case Measure::reciprocal_rank_at_10:
       return {"reciprocal_rank_at_10", "mrr@10"};
+    case Measure::shown_at_10:
+      return {"shown_at_10", "shown@10"};
   }
   return {};
 }
@@ -93,6 +95,7 @@ Json describe(const ModelSpec& spec, const Stats& stats) {
     const std::string name(names_of(score.measure).mean);
     figures[name] = mean_of(score.measure, score.lifetime);
     figures["recent"][name] = mean_of(score.measure, score.recent);
+    if (score.measure == Measure::shown_at_10) continue;
     figures["scored"] =
         std::max(figures.value("scored", std::uint64_t{0}), static_cast<std::uint64_t>(score.lifetime.count));
   }

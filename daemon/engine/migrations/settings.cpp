@@ -16,7 +16,7 @@ void from_version_1(Json& stored) {
   stored = {{"version", 2}, {"settings", stored}};
 }
 
-/// Version 3 only adds settings of traffic, whose defaults serve all earlier models.
+/// Version 3 only adds settings, whose defaults serve all earlier models.
 void from_version_2(Json& stored) { stored["version"] = 3; }
 
 }  // namespace

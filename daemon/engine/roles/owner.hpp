@@ -49,6 +49,7 @@ class Owner {
 
   /// In owner_commands.cpp.
   void execute(const Batch& batch);
+  void execute(const Batch& batch, const Arrival& record);
   void execute(const Arrival& record, const commands::Describe& command);
   void execute(const Arrival& record, const commands::Erase& command);
   void execute(const Arrival& record, const commands::Reconfigure& command);

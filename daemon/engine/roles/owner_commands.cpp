@@ -24,7 +24,14 @@ bool replaces_state(const commands::Any& command) {
 }  // namespace
 
 void Owner::execute(const Batch& batch) {
-  const Arrival& record = batch.arrivals.front();
+  const Stopwatch stopwatch;
+  for (const Arrival& record : batch.arrivals) execute(batch, record);
+  if (batch.arrivals.size() == 1) return;
+  snapshotter_.add_work(stopwatch.seconds());
+  transaction_->send_early();
+}
+
+void Owner::execute(const Batch& batch, const Arrival& record) {
   const auto refuse = [&](const std::string& reason) {
     spdlog::error("{}: refused a command: {}", shard_.label, reason);
     transaction_->learner().pass(batch);

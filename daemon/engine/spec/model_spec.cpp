@@ -63,6 +63,9 @@ SpecPointer read_model_spec(const std::string& name, const Json& block) {
     spec->description_topics = read_topics(reader, shape->topics_setting, {});
     if (std::ranges::find_first_of(spec->topics, spec->description_topics) != spec->topics.end())
       reader.fail(shape->topics_setting, "names a topic that is in 'topics' too");
+    const std::string& key = shape->input_setting;
+    spec->description_input = read_input_block(reader.any(key), reader.path_of(key), shape->as_event());
+    reader.mean(key, write_input_block(spec->description_input, shape->as_event()));
   }
   spec->shards = static_cast<int>(reader.integer("shards", 1, 1, kMaxShards));
   if (!reader.any("max_memory").is_null())

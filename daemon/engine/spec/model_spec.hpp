@@ -19,6 +19,7 @@ struct ModelSpec {
   std::int64_t max_future_ms = 0;
   std::uint32_t event_id_window = 0;
   stream::InputSettings input;
+  stream::InputSettings description_input;
 
   std::string block;  ///< All of it as JSON, each value in its canonical spelling.
   std::vector<std::string> fixed_keys;

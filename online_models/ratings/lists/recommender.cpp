@@ -1,53 +1,19 @@
 #include "online_models/ratings/lists/recommender.hpp"
 
-#include <numeric>
-
-#include "online_models/ratings/gradient/least_squares.hpp"
+#include "online_models/sequence/likeness.hpp"
 
 namespace freshet::ratings {
 namespace {
 
-/// The noise of a rating over the variance of users' biases, and of their factors.
-constexpr Penalties kVisitorPenalties{.bias = 4, .vector = 6};
-/// How many more candidates than places a list has.
-constexpr std::size_t kSpareCandidates = 40;
+/// How many more candidates than places a list has. Personal ones are closer to their final order.
+constexpr std::size_t kSpareTrending = 40;
+constexpr std::size_t kSparePersonal = 10;
+/// How many trending items the sequence model is told of.
+constexpr std::size_t kSuggestions = 32;
+/// A personal chance already reflects taste, so the predicted rating has less to add to it.
+constexpr float kPersonalShareOfRatingWeight = 0.15F;
 
 }  // namespace
-
-Audience::Audience(const State& state, std::span<const Rated> ratings, std::int64_t ts_ms)
-    : Audience(state, kUnknown, ts_ms) {
-  if (ratings.empty()) return;
-  RidgeRegression regression(state.settings.factors, kVisitorPenalties);
-  for (const auto [item, rating] : ratings) {
-    regression.add(state.method->item_vector(item), state.scale.standardise(rating) - rough_score(item));
-    visited_.push_back(item);
-    if (state.sequence && state.sequence->items().live(item)) state.sequence->extend(visit_, item);
-  }
-  std::ranges::sort(visited_);
-  taste_.resize(state.settings.factors + 1);
-  regression.solve(taste_);
-}
-
-bool Audience::has_rated(Index item) const {
-  if (user_ == kUnknown) return std::ranges::binary_search(visited_, item);
-  return state_.histories.contains(user_, item, state_.items);
-}
-
-sequence::Context Audience::context() const {
-  return user_ == kUnknown ? visit_ : state_.sequence->context_of(user_);
-}
-
-float Audience::rough_score(Index item) const {
-  const float score = state_.method->rough_score(interaction_with(item));
-  if (taste_.empty()) return score;
-  const auto traits = state_.method->item_vector(item);
-  return std::inner_product(traits.begin(), traits.end(), taste_.begin() + 1, score + taste_.front());
-}
-
-double Audience::rating(Index item) const {
-  return state_.rating_for(taste_.empty() ? state_.method->predict(interaction_with(item)).score
-                                          : rough_score(item));
-}
 
 void Recommender::find_trending(const State& state, const Audience& audience,
                                 const catalogue::ListFilter& filter, std::size_t wanted, Effort effort) {
@@ -78,51 +44,76 @@ void Recommender::find_trending(const State& state, const Audience& audience,
   }
 }
 
-sequence::Guidance Recommender::guidance_from_trending(const Audience& audience,
-                                                       const catalogue::ListFilter& filter) {
+sequence::Guidance Recommender::guidance(const State& state, const Audience& audience,
+                                         const catalogue::ListFilter& filter, Effort effort) {
   constexpr float kLeastLogCount = -8;
   constexpr float kToOrderOne = 0.5F;
+  find_trending(state, audience, filter, kSuggestions, effort);
   suggestions_.clear();
-  for (const auto [log_count, item] :
-       trending_.best().first(std::min(trending_.best().size(), kSpareCandidates))) {
+  for (const auto [log_count, item] : trending_.best())
     suggestions_.push_back({kToOrderOne * std::max(log_count, kLeastLogCount), item});
-  }
   return {.allowed = [&](Index item) { return !audience.has_rated(item) && filter.allows(item); },
-          .suggestions = suggestions_};
+          .suggestions = suggestions_,
+          .catalogue = &filter.catalogue()};
 }
 
-sequence::Guidance Recommender::guidance_for_learning(const State& state, const Audience& audience,
-                                                      const catalogue::ListFilter& filter) {
-  find_trending(state, audience, filter, kSpareCandidates, Effort::per_event);
-  return guidance_from_trending(audience, filter);
-}
-
-void Recommender::find_sequels(const State& state, const Audience& audience,
-                               const catalogue::ListFilter& filter, std::size_t n) {
+void Recommender::find_personal(const State& state, const Audience& audience,
+                                const catalogue::ListFilter& filter, std::size_t wanted, Effort effort) {
+  const sequence::Guidance told = guidance(state, audience, filter, effort);
+  const sequence::Context context = audience.context();
   sequence::Ranking ranking;
-  state.sequence->rank(audience.context(), guidance_from_trending(audience, filter), ranking);
-  ranking.likeliest(n + kSpareCandidates, sequels_);
-  if (ranking.size() >= n) return;
-  // The other trending items fill a long list, as less likely than any from the sequence model.
-  const float least = ranking.size() == 0 ? 0 : sequels_.best().back().score;
+  // Nothing follows from an item that was disliked.
+  const bool goes_on = context.likes_any() && !context.at_start();
+  state.sequence->rank(goes_on && !audience.is_visitor() ? context : context.in_general(), told, ranking);
+  if (audience.is_visitor() && goes_on) {
+    // A visitor's ratings have no order, and say more by what they are like than by what follows them.
+    const sequence::Affinity affinity(*state.sequence, state.catalogue, context);
+    personal_.reset(wanted);
+    for (std::size_t place = 0; place < ranking.size(); ++place)
+      personal_.offer(affinity.score(ranking.item(place), ranking.log_probability(place)),
+                      ranking.item(place));
+    return;
+  }
+  if (goes_on && audience.is_back_from_pause()) {
+    // One who returns may take up where they left off, or not.
+    constexpr float kShareAfresh = 0.15F;
+    sequence::Ranking afresh;
+    state.sequence->rank(context.in_general(), told, afresh);
+    return likeliest_of_mixture(ranking, afresh, kShareAfresh, wanted, personal_);
+  }
+  ranking.likeliest(wanted, personal_);
+}
+
+/// Trending items fill a long list, as less likely than any from the sequence model.
+void Recommender::fill_with_trending() {
+  const float least = personal_.best().empty() ? 0 : personal_.best().back().score;
   for (const auto [log_count, item] : trending_.best()) {
-    if (std::ranges::find(sequels_.best(), item, &Scored::index) != sequels_.best().end()) continue;
-    sequels_.offer(least + log_count - trending_.best().front().score, item);
+    if (std::ranges::find(personal_.best(), item, &Scored::index) != personal_.best().end()) continue;
+    personal_.offer(least + log_count - trending_.best().front().score, item);
   }
 }
 
 std::span<const Scored> Recommender::recommend(const State& state, const Audience& audience,
                                                const catalogue::ListFilter& filter, std::size_t n,
                                                Effort effort) {
-  find_trending(state, audience, filter, n + kSpareCandidates, effort);
-  const bool by_sequence = state.sequence && audience.personal();
-  if (by_sequence) find_sequels(state, audience, filter, n);
-  const auto candidates = (by_sequence ? sequels_ : trending_).best();
-  best_.reset(n);
-  for (const auto [log_chance, item] : candidates) {
-    best_.offer(log_chance + state.settings.rating_weight * audience.rough_score(item), item);
+  const bool is_personal = state.sequence && audience.personal();
+  if (is_personal) find_personal(state, audience, filter, n + kSparePersonal, effort);
+  if (!is_personal || personal_.best().size() < n) {
+    find_trending(state, audience, filter, n + kSpareTrending, effort);
+    if (is_personal) fill_with_trending();
   }
+  const float weight = state.settings.rating_weight * (is_personal ? kPersonalShareOfRatingWeight : 1);
+  best_.reset(n);
+  for (const auto [log_chance, item] : (is_personal ? personal_ : trending_).best())
+    best_.offer(log_chance + weight * audience.rough_score(item), item);
   return best_.best();
+}
+
+std::span<const catalogue::Listed> Recommender::list(const State& state, const Audience& audience,
+                                                     const catalogue::ListFilter& filter,
+                                                     catalogue::ListShape shape, Effort effort) {
+  catalogue::make_list(recommend(state, audience, filter, shape.depth(), effort), filter, shape, list_);
+  return list_;
 }
 
 }  // namespace freshet::ratings

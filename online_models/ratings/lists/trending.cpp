@@ -13,13 +13,35 @@ constexpr std::int64_t kLongestHalfLifeRatings = 4'000'000;
 
 }  // namespace
 
-void Trending::count(Index item, std::int64_t clock_ms) {
-  if (++ratings_since_step_ * kStepsPerHalfLife >= half_life_.ratings) fade(clock_ms);
+void Trending::advance_to(std::int64_t ts_ms) {
+  constexpr std::int64_t kLongestGapMs = 86'400'000;  // A longer one is a hole in the data.
+  const auto gap_ms = static_cast<float>(gaps_ == 0 ? 0 : std::min(ts_ms - clock_ms_, kLongestGapMs));
+  gaps_ = std::min(gaps_ + 1, half_life_.ratings);
+  mean_gap_ms_ += (gap_ms + 1 - mean_gap_ms_) / static_cast<float>(gaps_);
+  clock_ms_ = ts_ms;
+}
+
+float Trending::worth_at_age(std::int64_t age_ms) const {
+  constexpr float kLongestHalfLifeMs = 365 * 86'400'000.0F;
+  constexpr float kMostHalvings = 24;
+  const float by_ratings =
+      std::min(mean_gap_ms_ * static_cast<float>(half_life_.ratings), kLongestHalfLifeMs);
+  const float half_life_ms = std::max({by_ratings, static_cast<float>(half_life_.ms), 1.0F});
+  return std::exp2(-std::min(static_cast<float>(age_ms) / half_life_ms, kMostHalvings));
+}
+
+void Trending::count(Index item, std::int64_t ts_ms) {
+  constexpr float kLeastWorthToFadeOthers = 0.5F;
+  const float worth = ts_ms >= clock_ms_ ? 1 : worth_at_age(clock_ms_ - ts_ms);
+  if (worth >= kLeastWorthToFadeOthers) {
+    advance_to(std::max(ts_ms, clock_ms_));
+    if (++ratings_since_step_ * kStepsPerHalfLife >= half_life_.ratings) fade();
+  }
   Entry& entry = entries_.write(item);
   const bool faded_out = entry.weight < offset() + kOctave;
   const float so_far =
       faded_out ? 0 : std::bit_cast<float>(static_cast<std::uint32_t>(entry.weight - offset()));
-  entry.weight = bits_of(so_far + unit_) + offset();
+  entry.weight = bits_of(so_far + worth * unit_) + offset();
   if (entry.place != 0) {
     leaders_[entry.place - 1].weight = entry.weight;
   } else if (entry.weight > bar_) {
@@ -29,12 +51,12 @@ void Trending::count(Index item, std::int64_t clock_ms) {
   }
 }
 
-void Trending::fade(std::int64_t clock_ms) {
+void Trending::fade() {
   // Quiet time is saved up for a burst, but no more than a half-life of it.
   const std::int64_t due_ms =
-      std::max(stepped_to_ms_, clock_ms - half_life_.ms) + half_life_.ms / kStepsPerHalfLife;
-  if (due_ms > clock_ms && ratings_since_step_ * kStepsPerHalfLife < kLongestHalfLifeRatings) return;
-  stepped_to_ms_ = std::min(due_ms, clock_ms);
+      std::max(stepped_to_ms_, clock_ms_ - half_life_.ms) + half_life_.ms / kStepsPerHalfLife;
+  if (due_ms > clock_ms_ && ratings_since_step_ * kStepsPerHalfLife < kLongestHalfLifeRatings) return;
+  stepped_to_ms_ = std::min(due_ms, clock_ms_);
   ratings_since_step_ = 0;
   unit_ = std::exp2(static_cast<float>(++steps_ % kStepsPerHalfLife) / kStepsPerHalfLife);
 }
@@ -65,8 +87,12 @@ void Trending::clear(Index item) {
   entries_.clear(item);
 }
 
-void Trending::transfer(Archive& archive) {
-  archive.section("trending", 1);
+void Trending::transfer(Archive& archive, std::int64_t clock_ms) {
+  if (archive.section("trending", 2, {.oldest = 1}) > 1) {
+    archive(clock_ms_, gaps_, mean_gap_ms_);
+  } else {
+    clock_ms_ = clock_ms;
+  }
   archive(entries_, leaders_, bar_, steps_, ratings_since_step_, stepped_to_ms_, unit_);
 }
 

@@ -32,8 +32,8 @@ class Trending {
 
   void add_item(Index item) { entries_.reach(item); }
   void clear(Index item);
-  /// Counts one rating. `clock_ms` never falls.
-  void count(Index item, std::int64_t clock_ms);
+  /// Counts one rating. One that is older than the latest counts as what it would have faded to.
+  void count(Index item, std::int64_t ts_ms);
 
   [[nodiscard]] Weight weight(Index item) const { return entries_.read(item).weight; }
   /// The natural logarithm of the faded count, to within 0.06, which a float's bits give for free.
@@ -47,7 +47,8 @@ class Trending {
 
   void prefetch(Index item) const { prefetch_line(&entries_.read(item)); }
   static constexpr std::size_t bytes_per_item() { return sizeof(Entry); }
-  void transfer(Archive& archive);
+  /// `clock_ms` is the time of the latest rating, for a state that did not keep it.
+  void transfer(Archive& archive, std::int64_t clock_ms);
 
  private:
   static constexpr std::uint64_t kOctave = std::uint64_t{1} << 23;
@@ -61,7 +62,9 @@ class Trending {
 
   static std::uint32_t bits_of(float value) { return std::bit_cast<std::uint32_t>(value); }
   [[nodiscard]] std::uint64_t offset() const { return steps_ / kStepsPerHalfLife * kOctave; }
-  void fade(std::int64_t clock_ms);
+  void advance_to(std::int64_t ts_ms);
+  [[nodiscard]] float worth_at_age(std::int64_t age_ms) const;
+  void fade();
   void cut_leaders();
 
   HalfLife half_life_;
@@ -71,7 +74,10 @@ class Trending {
   std::uint64_t steps_ = 0;
   std::int64_t ratings_since_step_ = 0;
   std::int64_t stepped_to_ms_ = std::numeric_limits<std::int64_t>::min();
-  float unit_ = 1;  // What a rating weighs now: from 1 up to 2.
+  std::int64_t clock_ms_ = std::numeric_limits<std::int64_t>::min() / 2;
+  std::int64_t gaps_ = 0;
+  float mean_gap_ms_ = 0;  // Between ratings, lately.
+  float unit_ = 1;         // What a rating weighs now: from 1 up to 2.
 };
 
 }  // namespace freshet::ratings

@@ -21,6 +21,9 @@ class FactorMethod : public Method {
     users.prefetch(user);
     items.prefetch(item);
   }
+  [[nodiscard]] std::span<const float> user_vector(Index user) const override {
+    return {tail_of(users.read(user)), factors_};
+  }
   [[nodiscard]] std::span<const float> item_vector(Index item) const override {
     return {tail_of(items.read(item)), factors_};
   }

@@ -11,9 +11,6 @@ namespace freshet::ratings {
 
 struct Factorisation;
 
-/// In a query, a user or item that the model does not hold.
-constexpr Index kUnknown = std::numeric_limits<Index>::max();
-
 constexpr std::size_t kMostFactors = 128;
 
 /// Who rates which item, and when.
@@ -59,6 +56,7 @@ class Method {
   virtual void prefetch_places(Index user, Index item) const = 0;
   virtual void prefetch_rows(Index user, Index item) const = 0;
 
+  [[nodiscard]] virtual std::span<const float> user_vector(Index user) const = 0;
   [[nodiscard]] virtual std::span<const float> item_vector(Index item) const = 0;
   /// Whether `adopt` does anything.
   [[nodiscard]] virtual bool takes_batch_fit() const { return false; }

@@ -91,6 +91,7 @@ DescriptionShape Calendar::shape() {
   return {
       .collection = "calendar",
       .topics_setting = "calendar_topics",
+      .input_setting = "calendar_input",
       .fields = {{"date", {"ds", "day", "start", "startdate", "begin", "from", "starttime", "holidaydate"}},
                  {"name",
                   {"holiday", "holidayname", "event", "eventname", "title", "summary", "subject",

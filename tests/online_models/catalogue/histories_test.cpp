@@ -1,4 +1,4 @@
-#include "online_models/ratings/histories.hpp"
+#include "online_models/catalogue/histories.hpp"
 
 #include <doctest/doctest.h>
 
@@ -6,7 +6,7 @@
 
 #include "online_models/core/random.hpp"
 
-namespace freshet::ratings {
+namespace freshet::catalogue {
 
 TEST_CASE("histories agree with a plain map while items are evicted and users erased") {
   constexpr Index kUsers = 3;
@@ -55,4 +55,4 @@ TEST_CASE("a long history takes at most 12 bytes a rating at every length") {
   CHECK(histories.size() == 100'000);
 }
 
-}  // namespace freshet::ratings
+}  // namespace freshet::catalogue

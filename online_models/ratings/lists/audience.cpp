@@ -1,0 +1,48 @@
+#include "online_models/ratings/lists/audience.hpp"
+
+#include <numeric>
+
+#include "online_models/ratings/gradient/least_squares.hpp"
+
+namespace freshet::ratings {
+namespace {
+
+/// The noise of a rating over the variance of users' biases, and of their factors.
+constexpr Penalties kVisitorPenalties{.bias = 4, .vector = 6};
+
+}  // namespace
+
+Audience::Audience(const State& state, std::span<const Rated> ratings, std::int64_t ts_ms)
+    : Audience(state, kUnknown, ts_ms) {
+  if (ratings.empty()) return;
+  RidgeRegression regression(state.settings.factors, kVisitorPenalties);
+  for (const auto [item, rating] : ratings) {
+    regression.add(state.method->item_vector(item), state.scale.standardise(rating) - rough_score(item));
+    visited_.push_back(item);
+    if (state.sequence && state.sequence->items().live(item))
+      state.sequence->extend(visit_, item, state.liking(rating));
+  }
+  std::ranges::sort(visited_);
+  taste_.resize(state.settings.factors + 1);
+  regression.solve(taste_);
+}
+
+sequence::Context Audience::context() const {
+  return user_ == kUnknown ? visit_ : state_.sequence->context_of(user_);
+}
+
+bool Audience::is_back_from_pause() const { return state_.sequence->begins_session(user_, ts_ms_); }
+
+float Audience::rough_score(Index item) const {
+  const float score = state_.method->rough_score(interaction_with(item));
+  if (taste_.empty()) return score;
+  const auto traits = state_.method->item_vector(item);
+  return std::inner_product(traits.begin(), traits.end(), taste_.begin() + 1, score + taste_.front());
+}
+
+double Audience::rating(Index item) const {
+  return state_.rating_for(taste_.empty() ? state_.method->predict(interaction_with(item)).score
+                                          : rough_score(item));
+}
+
+}  // namespace freshet::ratings
