@@ -13,7 +13,16 @@ import peers
 from harness.system import FRESHET, cpu_seconds, until
 from workbench import Bench, timed
 
-METHODS = {"ratings": ["sgd", "kalman"], "traffic": ["exponential_decay", "auto"], "plays": ["reranked"]}
+# The peers make no lists, so they are compared with the cheapest.
+VARIANTS: dict[str, dict[str, dict[str, str]]] = {
+    "ratings": {
+        "sgd": {"method": "sgd", "lists": "trending"},
+        "kalman": {"method": "kalman", "lists": "trending"},
+        "kalman with personal lists": {},
+    },
+    "traffic": {"exponential_decay": {"method": "exponential_decay"}, "auto": {}},
+    "plays": {"reranked": {}},
+}
 MEASURES = {"ratings": "rmse", "traffic": "mae", "plays": "hit@10"}
 # Enough for a steady rate.
 RIVER_EVENTS = {"ratings": 200_000, "traffic": 100_000}
@@ -28,9 +37,8 @@ def _apart(peer: Callable[..., T], *arguments: Any) -> T:
 
 def _replay(model: str, method: str, file: Path) -> tuple[dict[str, Any], float]:
     """The report, and CPU seconds."""
-    output, seconds = timed(
-        FRESHET, "replay", model, file, "--json", "--set", f"models.{model}.method={method}"
-    )
+    settings = [f"--set=models.{model}.{key}={value}" for key, value in VARIANTS[model][method].items()]
+    output, seconds = timed(FRESHET, "replay", model, file, "--json", *settings)
     return json.loads(output), seconds
 
 
@@ -43,7 +51,7 @@ def replay(bench: Bench) -> None:
                 for event in bench.events("ratings")
             )
     peer_seconds, peer_rmse = _apart(peers.vowpal_wabbit, converted)
-    for model, methods in METHODS.items():
+    for model, methods in VARIANTS.items():
         for method in methods:
             report, seconds = _replay(model, method, bench.file(model))
             bench.record(f"replay, {method}: events per CPU-second", report["events"] / seconds)
@@ -62,7 +70,7 @@ def replay(bench: Bench) -> None:
 
 def _drain(bench: Bench, model: str, method: str, topic: str, count: int) -> tuple[float, float, float]:
     """CPU seconds, wall seconds and accuracy."""
-    with bench.daemon({model: {"method": method, "topics": topic}}) as daemon:
+    with bench.daemon({model: {**VARIANTS[model][method], "topics": topic}}) as daemon:
         daemon.launch()
         until(lambda: daemon.metric("freshet_shard_owner"), pause=0.01)
         started = time.monotonic()
@@ -75,15 +83,17 @@ def _drain(bench: Bench, model: str, method: str, topic: str, count: int) -> tup
 
 
 def kafka_to_kafka(bench: Bench) -> None:
-    for model, methods in METHODS.items():
+    for model, methods in VARIANTS.items():
         topic, count = bench.topic(model)
         with bench.pass_through(topic, count) as (process, _):
             started = time.monotonic()
             usage = os.wait4(process.pid, 0)[2]
             bare_cpu, bare_wall = usage.ru_utime + usage.ru_stime, time.monotonic() - started
         bench.record(f"pass-through of {model}: events per CPU-second", count / bare_cpu)
+        rates = {}
         for method in methods:
             cpu, wall, accuracy = _drain(bench, model, method, topic, count)
+            rates[method] = count / cpu
             bench.record(f"Kafka, {method}: events per CPU-second", count / cpu)
             bench.record(f"Kafka, {method}: % of the pass-through, by CPU", 100 * bare_cpu / cpu)
             bench.record(f"Kafka, {method}: % of the pass-through, by wall time", 100 * bare_wall / wall)
@@ -95,9 +105,7 @@ def kafka_to_kafka(bench: Bench) -> None:
             bench.record(f"River pipeline, {model}: events per CPU-second", few / river_cpu)
             measure = f"{MEASURES[model]} over the first {few:,}"
             bench.record(f"River pipeline, {model}: {measure}", error)
-            bench.record(
-                f"{methods[-1]}: {measure}", _replay(model, methods[-1], head)[0]["accuracy"][MEASURES[model]]
-            )
-            bench.record(
-                f"Kafka, {methods[-1]}: times the River pipeline's speed", count / cpu / (few / river_cpu)
-            )
+            best = list(methods)[-1]
+            bench.record(f"{best}: {measure}", _replay(model, best, head)[0]["accuracy"][MEASURES[model]])
+            for method, rate in rates.items():
+                bench.record(f"Kafka, {method}: times the River pipeline's speed", rate / (few / river_cpu))

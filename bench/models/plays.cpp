@@ -71,6 +71,7 @@ class Station {
     time_query("next", "user", [&] { return Json{{"user", user()}}; });
     time_query("next", "after", [&] { return Json{{"after", ten_songs()}}; });
     time_query("next", "rare tag", [&] { return Json{{"user", user()}, {"tag", "rare"}}; });
+    time_query("recommend", "user", [&] { return Json{{"user", user()}}; });
     time_query("playlist", "20 songs", [&] { return Json{{"start", song()}}; });
     time_query("playlist", "rare tag", [&] { return Json{{"start", song()}, {"tag", "rare"}}; });
     time_query("score", "10 songs", [&] { return Json{{"playlists", Json::array({ten_songs()})}}; });

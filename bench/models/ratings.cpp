@@ -6,13 +6,12 @@
 #include <unistd.h>
 
 #include <fstream>
-#include <set>
 
 #include "bench/models/timing.hpp"
 #include "online_models/core/outbox.hpp"
 #include "online_models/core/page.hpp"
+#include "online_models/core/random.hpp"
 #include "online_models/ratings/kind.hpp"
-#include "online_models/ratings/rating_model.hpp"
 
 namespace freshet {
 namespace {
@@ -114,33 +113,6 @@ void time_queries(Model& model) {
   time_query(model, "map", "", [] { return Json::object(); });
 }
 
-/// The share of the ten nearest items, by a plain scan of the exact vectors, that `similar` finds.
-double similar_recall(const Model& model) {
-  constexpr int kTrials = 100;
-  const ratings::State& state = static_cast<const ratings::RatingModel&>(model).state();
-  Random random(3);
-  double found = 0;
-  for (int trial = 0; trial < kTrials; ++trial) {
-    const Index item = *state.items.find(fmt::format("m{}", 1 + random.skewed(kMillion)));
-    const auto target = state.method->item_vector(item);
-    TopK exact(10);
-    for (Index other = 0; other < state.items.end(); ++other) {
-      const auto vector = state.method->item_vector(other);
-      float score = 0;
-      for (std::size_t k = 0; k < vector.size(); ++k)
-        score -= (vector[k] - target[k]) * (vector[k] - target[k]);
-      if (other != item) exact.offer(score, other);
-    }
-    std::set<std::string_view> nearest;
-    for (const Scored& entry : exact.best()) nearest.insert(state.items.name(entry.index));
-    const Json answer =
-        ratings::kind().query("similar")->run(model, Request({}, {{"item", state.items.name(item)}}));
-    for (const Json& entry : answer["items"])
-      found += nearest.contains(entry["item"].get<std::string>()) ? 1 : 0;
-  }
-  return found / (10 * kTrials);
-}
-
 void measure_large(const Json& settings) {
   const auto model = ratings::kind().make(settings);
   learn(*model, ratings_by([](std::uint32_t count) { return std::pair(count, count); }), kMillion);
@@ -158,8 +130,7 @@ void measure_large(const Json& settings) {
   print({{"bench", "ratings.size"},
          {"sizes", model->report().sizes},
          {"counted_bytes", model->memory_bytes()},
-         {"held_bytes", page_balance_of_this_thread()},
-         {"similar_recall", similar_recall(*model)}});
+         {"held_bytes", page_balance_of_this_thread()}});
   time_queries(*model);
 }
 

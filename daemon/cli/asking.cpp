@@ -4,7 +4,6 @@
 
 #include <nlohmann/json.hpp>
 
-#include "daemon/cli/descriptions.hpp"
 #include "daemon/cli/learn_files.hpp"
 #include "daemon/cli/remote.hpp"
 #include "daemon/http/arguments.hpp"
@@ -47,7 +46,6 @@ Ask ask_files(const Settings& settings, const Arguments& arguments, const std::s
   const std::shared_ptr<engine::Backtest> backtest =
       learn_files(spec, 1, settings.engine.memory, arguments, {});
   backtest->finish();
-  if (!arguments.items.empty()) read_items(arguments.items, *spec).apply(*backtest);
   return [spec, query, backtest, parsed = std::move(parsed)](const Request::Parameters& parameters) {
     if (query == nullptr) return engine::describe(*spec, backtest->stats());
     auto result = answer(*query, *backtest->state().model, Request(parameters, parsed));

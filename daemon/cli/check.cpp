@@ -3,6 +3,7 @@
 #include "daemon/cli/commands.hpp"
 #include "daemon/cli/console.hpp"
 #include "daemon/cli/topic_sample.hpp"
+#include "daemon/engine/input/record_decoder.hpp"
 #include "daemon/engine/service.hpp"
 #include "daemon/http/server.hpp"
 #include "stream/input/decoder.hpp"
@@ -42,8 +43,27 @@ std::string check_folder(const std::filesystem::path& folder) {
                      static_cast<double>(std::filesystem::space(nearest).available) / 1e9);
 }
 
+constexpr std::int64_t kSample = 200;
+
+std::string check_descriptions(stream::Log& log, const engine::ModelSpec& spec, const std::string& topic) {
+  const auto decoder = engine::make_description_decoder(spec);
+  std::size_t accepted = 0;
+  std::size_t rejected = 0;
+  std::string reason;
+  sample_topic(log, topic, kSample, [&](int /*partition*/, const stream::Record& record) {
+    const auto decoded = decoder->decode(record);
+    accepted += decoded.is_command ? 1 : 0;
+    if (decoded.is_command || decoded.readings.front().verdict == stream::Reading::Verdict::skipped) return;
+    ++rejected;
+    reason = decoded.readings.front().reason;
+  });
+  const std::string found =
+      fmt::format("of its newest descriptions {} would be accepted and {} rejected", accepted, rejected);
+  if (rejected > accepted) throw std::runtime_error(fmt::format("{} ({})", found, reason));
+  return found;
+}
+
 std::string check_input(stream::Log& log, const engine::ModelSpec& spec, const std::string& topic) {
-  constexpr std::int64_t kSample = 200;
   stream::Decoder decoder(spec.kind->fields, spec.input);
   const auto model = spec.make_model();
   std::size_t accepted = 0;
@@ -107,11 +127,13 @@ void run_check(const Settings& settings, const Arguments&) {
   checklist.run("group " + settings.engine.name,
                 [&] { return fmt::format("{} instances run", log->members(settings.engine.name).size()); });
   for (const engine::SpecPointer& spec : settings.models) {
-    std::vector<std::string> inputs = spec->topics;
-    inputs.insert(inputs.end(), spec->description_topics.begin(), spec->description_topics.end());
-    for (const std::string& topic : inputs) {
+    for (const std::string& topic : spec->topics) {
       checklist.run(fmt::format("{} reads {}", spec->name, topic),
                     [&] { return check_input(*log, *spec, topic); });
+    }
+    for (const std::string& topic : spec->description_topics) {
+      checklist.run(fmt::format("{} reads {}", spec->name, topic),
+                    [&] { return check_descriptions(*log, *spec, topic); });
     }
     checklist.run(spec->name + " writes",
                   [&] { return check_outputs(*log, engine::Topics(settings.engine.name, spec->name)); });

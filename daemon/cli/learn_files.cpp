@@ -28,6 +28,7 @@ std::unique_ptr<engine::Backtest> learn_files(const engine::SpecPointer& spec, i
   };
   auto backtest = std::make_unique<engine::Backtest>(spec, shards, memory, std::move(listeners));
   if (!arguments.calendar.empty()) read_calendar(arguments.calendar, *spec).apply(*backtest);
+  if (!arguments.items.empty()) read_items(arguments.items, *spec).apply(*backtest);
   ProgressLine progress("learning");
   backtest->learn_files(arguments.files, [&](double share) { progress.update(share); });
   const engine::Counts counts = backtest->stats().counts;

@@ -3,7 +3,6 @@
 #include <nlohmann/json.hpp>
 
 #include "daemon/cli/commands.hpp"
-#include "daemon/cli/descriptions.hpp"
 #include "daemon/cli/learn_files.hpp"
 #include "daemon/engine/snapshots/data_folder.hpp"
 #include "daemon/engine/snapshots/snapshot_file.hpp"
@@ -61,7 +60,6 @@ void run_replay(const Settings& settings, const Arguments& arguments) {
   if (backtest->stats().counts.learned == 0)
     throw std::runtime_error("no usable event: the input has no rows");
   if (arguments.sweeps > 0) backtest->learner().refit(arguments.sweeps);
-  if (!arguments.items.empty()) read_items(arguments.items, *spec).apply(*backtest);
   if (folder) snapshot.save(backtest->state());
   backtest->finish();
   if (predictions) predictions->close();

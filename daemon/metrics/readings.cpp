@@ -76,6 +76,12 @@ void read_state(Readings& readings, const Labels& shard, const engine::ShardStat
     readings.add(name + "_total", fmt::format("The shard's lifetime count of {}.", name), shard, count);
   }
   for (const Score& score : report.scores) {
+    // Its sums can fall, so they make no counters.
+    if (score.measure == Measure::shown_at_10) {
+      readings.add("catalogue_shown_ratio", "The share of all items that recent lists of ten have shown.",
+                   with(shard, {{"predictor", score.predictor}}), score.recent.sum / score.recent.count);
+      continue;
+    }
     const Labels labels = with(
         shard, {{"predictor", score.predictor}, {"measure", std::string(engine::name_of(score.measure))}});
     readings.add("score_total", "Lifetime sum of a measure, for the model or a baseline.", labels,

@@ -68,8 +68,8 @@ function accuracyCard(cards) {
       `${measure}: ${measure.includes('@') ? 'higher' : 'lower'} is better`;
   let latest;
   const draw = () => {
-    const known =
-        ['rmse', 'mase', 'mae', 'hit@10', 'mrr@10', 'coverage'].filter(measure => measure in latest.accuracy);
+    const known = ['rmse', 'mase', 'mae', 'hit@10', 'mrr@10', 'shown@10', 'coverage'].filter(
+        measure => measure in latest.accuracy);
     card.draw(accuracyChart(latest, card.choose(known, draw, hint)));
   };
   return stats => draw(latest = stats);
@@ -112,7 +112,8 @@ function trialCard(cards, ask, queries) {
       const parameters = query === 'playlist' ? {length: 10, seed: Date.now() % 1e6} : {};
       if (input.value) parameters[parameter] = input.value;
       const {items = [], source, message} = await ask(query, parameters).catch(error => error);
-      note.textContent = message ?? (source === 'popular' ? 'Not known, so these are the popular ones.' : '');
+      note.textContent = message ??
+          (source === 'popular' ? 'Nothing is known to go by, so these are the popular ones.' : '');
       list.replaceChildren(...items.map(entry => {
         const figure = entry.predicted ?? entry.probability;
         return element('li', entry.title ?? entry.item, figure == null ? '' : ` (${figure.toPrecision(2)})`);

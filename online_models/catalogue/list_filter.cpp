@@ -53,14 +53,14 @@ void ListFilter::exclude(std::string id) {
 }
 
 void ListFilter::exclude_if(std::function<bool(Index)> test) {
-  is_excluded_ = std::move(test);
+  exclusions_.push_back(std::move(test));
   narrowed_ = true;
 }
 
 bool ListFilter::passes_request(Index item) const {
   return !has_unknown_tag_ && !std::ranges::binary_search(excluded_, item) &&
          std::ranges::all_of(tags_, [&](Index tag) { return catalogue_.has_tag(item, tag); }) &&
-         !(is_excluded_ && is_excluded_(item));
+         std::ranges::none_of(exclusions_, [item](const auto& excludes) { return excludes(item); });
 }
 
 bool ListFilter::allows(std::string_view id) const {

@@ -23,7 +23,6 @@ class ListFilter {
 
   void exclude(Index item);
   void exclude(std::string id);
-  /// It replaces any earlier test.
   void exclude_if(std::function<bool(Index)> test);
 
   [[nodiscard]] bool allows(Index item) const {
@@ -51,7 +50,7 @@ class ListFilter {
   const IdTable& items_;
   bool narrowed_ = false;
   bool has_unknown_tag_ = false;
-  std::function<bool(Index)> is_excluded_;
+  std::vector<std::function<bool(Index)>> exclusions_;
   std::vector<Index> tags_;
   std::vector<Index> excluded_;               // Sorted.
   std::vector<std::string> excluded_unseen_;  // Sorted.

@@ -1,6 +1,6 @@
 #include "online_models/plays/radio.hpp"
 
-#include <map>
+#include <set>
 
 #include "online_models/sequence/likeness.hpp"
 
@@ -9,8 +9,14 @@ namespace {
 
 using catalogue::ListFilter;
 
-/// Turns the options' logarithms into weights, and draws one's place. There is at least one.
-std::size_t draw_option(std::span<Scored> options, double temperature, Random& random) {
+std::vector<Index> indices_of(std::span<const Scored> songs) {
+  std::vector<Index> indices(songs.size());
+  std::ranges::transform(songs, indices.begin(), &Scored::index);
+  return indices;
+}
+
+/// Turns the options' log-probabilities into weights, and draws one. There is at least one.
+Index draw_option(std::span<Scored> options, double temperature, Random& random) {
   const Scored heaviest = *std::ranges::max_element(options, {}, &Scored::score);
   if (temperature == 0) return heaviest.index;
   double total = 0;
@@ -26,67 +32,67 @@ std::size_t draw_option(std::span<Scored> options, double temperature, Random& r
   return heaviest.index;
 }
 
-/// The songs that a playlist may hold, each with the logarithm of its likeness to the nearest seed.
-struct Station {
-  std::vector<Index> songs;
-  std::vector<float> likenesses;
+/// The songs that a playlist may hold: for each seed, those most like it.
+class Station {
+ public:
+  Station(std::span<const Index> seed_songs, const sequence::SequenceModel& model, const ListFilter& filter,
+          std::size_t length) {
+    constexpr std::size_t kSongsPerPlace = 3;
+    constexpr std::size_t kFewestSongs = 40;
+    constexpr std::size_t kFewestPerSeed = 15;
+    const std::size_t wanted = std::max(kSongsPerPlace * length, kFewestSongs);
+    for (std::size_t each = std::max(wanted / seed_songs.size(), kFewestPerSeed);; each *= 2) {
+      by_seed_.clear();
+      for (const Index seed_song : seed_songs) {
+        TopK nearest(each);
+        sequence::find_alike(model, seed_song, filter, each, nearest);
+        by_seed_.push_back(indices_of(nearest.best()));
+      }
+      if (by_seed_.front().size() < each || 3 * all().size() >= 2 * wanted) return;
+    }
+  }
+
+  /// The seeds take turns, so that a playlist does not settle on one.
+  [[nodiscard]] const std::vector<Index>& at_turn(std::size_t turn) const {
+    return by_seed_[turn % by_seed_.size()];
+  }
+  [[nodiscard]] std::vector<Index> all() const {
+    std::set<Index> songs;
+    for (const auto& near : by_seed_) songs.insert(near.begin(), near.end());
+    return {songs.begin(), songs.end()};
+  }
+  void remove(Index song) {
+    for (auto& near : by_seed_) std::erase(near, song);
+  }
+
+ private:
+  std::vector<std::vector<Index>> by_seed_;
 };
 
-/// Each seed brings an equal share, so that a well-known one does not drown the others.
-Station station_around(std::span<const Index> seed_songs, const sequence::SequenceModel& model,
-                       const ListFilter& filter, std::size_t length) {
-  constexpr std::size_t kSongsPerPlace = 3;
-  constexpr std::size_t kFewestSongs = 60;
-  const std::size_t wanted = std::max(kSongsPerPlace * length, kFewestSongs);
-  std::map<Index, float> likenesses;
-  for (std::size_t each = wanted / seed_songs.size() + 1;; each *= 2) {
-    bool has_all = true;
-    for (const Index seed_song : seed_songs) {
-      TopK nearest(each);
-      sequence::find_alike(model, seed_song, filter, each, nearest);
-      has_all &= nearest.best().size() < each;
-      for (const auto [likeness, song] : nearest.best()) {
-        float& best = likenesses.try_emplace(song, sequence::kNoScore).first->second;
-        best = std::max(best, likeness - nearest.best().front().score);
-      }
-    }
-    if (has_all || likenesses.size() >= wanted) break;
-  }
-  Station station;
-  for (const auto& [song, likeness] : likenesses) {
-    station.songs.push_back(song);
-    station.likenesses.push_back(likeness);
-  }
-  return station;
-}
-
 /// The songs that a listener with no seed may begin with.
-Station opening_station(const Listening& listening, const ListFilter& filter) {
+std::vector<Index> opening_songs(const Listening& listening, const ListFilter& filter) {
   TopK likeliest;
   likeliest_candidates(listening, filter, sequence::Candidates::kMost, likeliest);
   if (likeliest.best().empty()) likeliest_of_all(listening, filter, sequence::Candidates::kFewest, likeliest);
-  Station station;
-  for (const Scored song : likeliest.best()) station.songs.push_back(song.index);
-  station.likenesses.resize(station.songs.size());
-  return station;
+  return indices_of(likeliest.best());
 }
 
-/// Its place in a station that has songs. It is by another artist than the last song, if any is.
-std::size_t draw_song(const Station& station, const Listening& listening, double temperature,
-                      Random& random) {
+std::vector<Index> by_other_artists(std::vector<Index> songs, const Listening& listening) {
   const catalogue::Catalogue& catalogue = *listening.guidance.catalogue;
-  const sequence::Context& context = listening.context;
-  const Index last_artist = context.at_start() ? kUnknown : catalogue.artist_of(context.latest[0].index);
-  const std::vector<float> log_probabilities = log_probabilities_of(listening, station.songs);
-  std::vector<Scored> options;
-  for (Index place = 0; place < station.songs.size(); ++place)
-    options.push_back({log_probabilities[place] + station.likenesses[place], place});
-  const auto by_last_artist = [&](Scored option) {
-    return catalogue.artist_of(station.songs[option.index]) == last_artist;
-  };
-  if (last_artist != kUnknown && !std::ranges::all_of(options, by_last_artist))
-    std::erase_if(options, by_last_artist);
-  return draw_option(options, temperature, random);
+  const Index last =
+      listening.context.at_start() ? kUnknown : catalogue.artist_of(listening.context.latest[0].index);
+  if (last != kUnknown) std::erase_if(songs, [&](Index song) { return catalogue.artist_of(song) == last; });
+  return songs;
+}
+
+/// The nearest song by another artist than the last, for when all near the seeds are by that one.
+std::vector<Index> nearest_by_other_artist(Index seed_song, const Listening& listening, ListFilter filter) {
+  const Index last = filter.catalogue().artist_of(listening.context.latest[0].index);
+  filter.exclude_if(
+      [&catalogue = filter.catalogue(), last](Index song) { return catalogue.artist_of(song) == last; });
+  TopK nearest(1);
+  sequence::find_alike(listening.model, seed_song, filter, 1, nearest);
+  return indices_of(nearest.best());
 }
 
 }  // namespace
@@ -96,30 +102,38 @@ std::vector<Index> best_known_with(Index tag, const sequence::Items& songs, cons
   filter.catalogue().for_each_tagged(tag, [&](Index song) {
     if (filter.allows(song)) most_played.offer(static_cast<float>(songs.facts(song).recent_plays), song);
   });
-  std::vector<Index> best(most_played.best().size());
-  std::ranges::transform(most_played.best(), best.begin(), &Scored::index);
-  return best;
+  return indices_of(most_played.best());
 }
 
 std::vector<Index> draw_playlist(Listening listening, std::vector<Index> seed_songs, ListFilter filter,
                                  const PlaylistStyle& style) {
   Random random(style.seed);
   std::vector<Index> playlist;
-  Station station = seed_songs.empty() ? opening_station(listening, filter)
-                                       : station_around(seed_songs, listening.model, filter, style.length);
-  while (playlist.size() < style.length && !station.songs.empty()) {
-    const auto place = static_cast<std::ptrdiff_t>(draw_song(station, listening, style.temperature, random));
-    const Index song = station.songs[place];
-    playlist.push_back(song);
-    listening.model.extend(listening.context, song);
-    if (seed_songs.empty()) {
-      seed_songs.push_back(song);
-      if (!style.repeats) filter.exclude(song);
-      station = station_around(seed_songs, listening.model, filter, style.length);
-    } else if (!style.repeats) {
-      station.songs.erase(station.songs.begin() + place);
-      station.likenesses.erase(station.likenesses.begin() + place);
-    }
+  const auto play_one_of = [&](std::span<const Index> songs) {
+    std::vector<Scored> options;
+    for (const float log_probability : log_probabilities_of(listening, songs))
+      options.push_back({log_probability, songs[options.size()]});
+    playlist.push_back(draw_option(options, style.temperature, random));
+    listening.model.extend(listening.context, playlist.back());
+    if (!style.repeats) filter.exclude(playlist.back());
+  };
+  if (seed_songs.empty()) {
+    const std::vector<Index> openers = opening_songs(listening, filter);
+    if (openers.empty() || style.length == 0) return playlist;
+    play_one_of(openers);
+    seed_songs = playlist;
+  }
+  Station station(seed_songs, listening.model, filter, style.length);
+  bool has_other_artists = true;
+  while (playlist.size() < style.length) {
+    std::vector<Index> songs = by_other_artists(station.at_turn(playlist.size() + 1), listening);
+    if (songs.empty()) songs = by_other_artists(station.all(), listening);
+    if (songs.empty() && station.all().empty()) break;
+    if (songs.empty() && has_other_artists)
+      songs = nearest_by_other_artist(seed_songs.front(), listening, filter);
+    has_other_artists &= !songs.empty();
+    play_one_of(songs.empty() ? station.all() : songs);
+    if (!style.repeats) station.remove(playlist.back());
   }
   return playlist;
 }

@@ -7,8 +7,7 @@ namespace freshet::plays {
 struct PlaylistStyle {
   std::size_t length;
   std::uint64_t seed;
-  double
-      temperature;  ///< Each song is drawn in proportion to its weight^(1 / temperature); at 0, the heaviest.
+  double temperature;  ///< Each song is drawn in proportion to P^(1 / temperature); at 0, the likeliest.
   bool repeats;
 };
 

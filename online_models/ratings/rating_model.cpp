@@ -103,15 +103,8 @@ double RatingModel::learn_change(const Interaction& interaction, float old_ratin
   return predicted;
 }
 
-/// A rating that equals its own prediction teaches nothing, so the rating is revised towards that.
 void RatingModel::unlearn(const Interaction& interaction, float rating) {
-  constexpr int kRevisions = 6;
-  float learned = state_.scale.standardise(rating);
-  for (int revision = 0; revision < kRevisions; ++revision) {
-    const float predicted = state_.method->predict(interaction).score;
-    counters_.repairs +=
-        state_.method->revise(interaction, predicted - std::exchange(learned, predicted)).repaired ? 1 : 0;
-  }
+  counters_.repairs += state_.method->withdraw(interaction, state_.scale.standardise(rating)) ? 1 : 0;
   if (state_.sequence)
     state_.sequence->reconsider(interaction.user, interaction.item, state_.liking(rating), std::nullopt);
   ++takings_back_.withdrawn_ratings;

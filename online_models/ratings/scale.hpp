@@ -16,6 +16,8 @@ class Scale {
 
   [[nodiscard]] bool empty() const { return count_ == 0; }
 
+  [[nodiscard]] double lowest() const { return lowest_; }
+  [[nodiscard]] double highest() const { return highest_; }
   [[nodiscard]] double deviation() const { return deviation_; }
 
   [[nodiscard]] float standardise(double rating) const {

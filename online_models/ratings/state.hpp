@@ -28,10 +28,19 @@ struct State {
     return std::clamp(scale.restore(score), settings.lowest, settings.highest);
   }
 
-  /// A rating as the sequence model weighs it: one that is a deviation below the mean is neither liked nor
-  /// not.
+  /// A rating as the sequence model weighs it. One in the lower half of the scale is a dislike, however
+  /// common.
   [[nodiscard]] float liking(double rating) const {
-    return std::clamp(1 + scale.standardise(rating), -1.0F, 2.0F);
+    constexpr double kLeastSteps = 5;  // Where nobody has rated low yet, the scale still begins at one star.
+    constexpr float kIndifferent = 0.45F;
+    constexpr float kLoathed = 0.125F;
+    constexpr float kLeastLiking = 0.25F;
+    const double lowest =
+        std::min({rating, scale.lowest(), std::max(settings.lowest, scale.highest() / kLeastSteps)});
+    const double width = scale.highest() - lowest;
+    const auto place = static_cast<float>(width > 0 ? (rating - lowest) / width : 1);
+    if (place < kIndifferent) return std::max((place - kIndifferent) / (kIndifferent - kLoathed), -1.0F);
+    return std::clamp(1 + scale.standardise(rating), kLeastLiking, 2.0F);
   }
 
   Settings settings;

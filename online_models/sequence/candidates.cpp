@@ -21,7 +21,8 @@ class Gatherer {
         context_(context),
         guidance_(guidance),
         support_(evidence.support),
-        out_(candidates) {}
+        out_(candidates),
+        leaves_out_repeats_(sources.never_repeats) {}
 
   void run() {
     std::memset(out_.features.data(), 0, feature::after_last * sizeof(Candidates::Column));
@@ -39,10 +40,7 @@ class Gatherer {
       if (size_ == enough) break;
       admit(number);
     }
-    for (const ItemRef item : items_.chart()) {
-      if (size_ >= Candidates::kFewest) break;
-      place_of(item);
-    }
+    fill_from_chart();
     out_.size = size_;
     out_.complete = size_ == items_.size();
     copy_support();
@@ -62,7 +60,7 @@ class Gatherer {
     if (!CountTable::is_current(key, items_) || (guidance_.allowed && !guidance_.allowed(item)))
       return kRefused;
     const Past past = out_.pasts[size_] = guidance_.past ? guidance_.past(item) : Past{};
-    if (sources_.never_repeats && past.plays > 0) return kRefused;
+    if (leaves_out_repeats_ && past.plays > 0) return kRefused;
     prefetch_object(items_.facts(item));
     prefetch_object(sources_.embedding.entry(item));
     out_.features[feature::times_played][size_] = past.plays;
@@ -74,6 +72,19 @@ class Gatherer {
   }
   std::size_t place_of(ItemRef item) {
     return items_.current(item) ? admit(support_.number_of(CountTable::key_of(item))) : kRefused;
+  }
+
+  /// For a listener who has had nearly all that is popular, a repeat is better than a short list.
+  void fill_from_chart() {
+    const auto fill = [&] {
+      for (const ItemRef item : items_.chart()) {
+        if (size_ < Candidates::kFewest) place_of(item);
+      }
+    };
+    fill();
+    if (size_ >= Candidates::kFewest / 4 || !std::exchange(leaves_out_repeats_, false)) return;
+    std::ranges::replace(places_, kRefused + 1, 0);
+    fill();
   }
 
   void add_history() {
@@ -96,6 +107,7 @@ class Gatherer {
 
   void add_successors() {
     const Successors& after = sources_.neighbours.successors(context_);
+    constexpr float kAgeingOfOthers = 0.125F;  // Which of them came last is mostly chance.
     const float per_count = 1 / (after.tally.total() + 1);
     const Serial predecessor = context_.session_length > 1 ? context_.latest[1].serial : 0;
     for (std::size_t slot = 0, size = after.tally.size(); slot < size; ++slot) {
@@ -103,10 +115,12 @@ class Gatherer {
       out_.features[feature::is_successor][place] = 1;
       out_.features[feature::successor_count][place] = after.tally.counts[slot];
       out_.features[feature::successor_share][place] = after.tally.counts[slot] * per_count;
-      out_.features[feature::successor_recency][place] = 1 / (1.0F + after.ages[slot]);
+      const bool is_own = after.listeners[slot] == context_.listener;
+      out_.features[feature::successor_recency][place] =
+          1 / (1 + static_cast<float>(after.ages[slot]) * (is_own ? 1 : kAgeingOfOthers));
       out_.features[feature::same_predecessor][place] =
           predecessor != 0 && after.predecessors[slot] == predecessor;
-      out_.features[feature::same_listener][place] = after.listeners[slot] == context_.listener;
+      out_.features[feature::same_listener][place] = is_own;
     }
   }
 
@@ -140,6 +154,7 @@ class Gatherer {
   const Guidance& guidance_;
   Support& support_;
   Candidates& out_;
+  bool leaves_out_repeats_;
   std::size_t size_ = 0;
   std::array<std::uint16_t, Support::kMost + 1> places_{};  // By number: one more than a place, or 0.
   std::array<std::uint16_t, Candidates::kMost> numbers_;    // By place.

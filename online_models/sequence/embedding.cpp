@@ -75,7 +75,7 @@ void Embedding::add(Index item, const Context& context, Random& random) {
   if (coupled != nullptr) Vector::Map(coupled->data()) -= settings_.coupling * step;
 }
 
-void Embedding::learn(const Context& context, Index item, const Items& items, Random& random) {
+void Embedding::learn(const Context& context, Index item, const Items& items, Random& random, float worth) {
   std::array<Index, kMostNegatives + 1> chosen;
   chosen[0] = item;
   for (const ItemRef earlier : context.history().first(context_length(context))) {
@@ -89,6 +89,11 @@ void Embedding::learn(const Context& context, Index item, const Items& items, Ra
 
   Gradient slope;
   gradient(context, compared, slope);
+  if (worth != 1) {
+    for (Vector& part : std::span(slope.entries).first(compared.size())) part *= worth;
+    for (Vector& part : std::span(slope.exits).first(std::max<std::size_t>(context_length(context), 1)))
+      part *= worth;
+  }
   // Most drawn items already lie so far away that moving them is not worth the memory traffic.
   constexpr float kNegligibleOfEvenShare = 0.5F;
   const float negligible = kNegligibleOfEvenShare / static_cast<float>(compared.size());

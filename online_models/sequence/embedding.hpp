@@ -51,8 +51,8 @@ class Embedding {
 
   /// Places a new item beside the listener who brought it.
   void add(Index item, const Context& context, Random& random);
-  /// One AdaGrad step on a softmax over `item` and a few drawn from `items`.
-  void learn(const Context& context, Index item, const Items& items, Random& random);
+  /// One AdaGrad step on a softmax over `item` and a few drawn from `items`, worth so many plays.
+  void learn(const Context& context, Index item, const Items& items, Random& random, float worth = 1);
 
   static constexpr std::size_t kBytesPerItem = 2 * sizeof(Point) + 2 * sizeof(float);
   void transfer(Archive& archive);

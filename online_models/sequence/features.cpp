@@ -10,9 +10,12 @@ constexpr float kRateScale = 2;
 constexpr float kTagScale = 2;
 constexpr float kSupportScale = 3;
 constexpr float kLeastSupport = 0.03F;
+constexpr float kNegligibleSupport = 0.002F;
 constexpr float kUsualLogSupport = -1.5F;
 constexpr float kUsualLogShare = -5;
 constexpr float kUsualLogIdleness = -2;
+/// A list is used some plays after it is made, so the order of the last few is not to be relied on.
+constexpr float kBlurOfIdleness = 20;
 constexpr float kUsualDistance = 1.5F;
 constexpr float kLeastLogShare = -25;
 
@@ -79,15 +82,17 @@ void scale_features(const Items& items, const Context& context, float log_total_
     column(feature::popularity_gap) = (column(feature::popularity) - own_popularity).abs();
     column(feature::popularity) = (column(feature::popularity) - usual_popularity) * kNarrowLogScale;
     column(feature::idle_time) =
-        (((column(feature::idle_time) + 1) * (1 / catalogue)).log() - kUsualLogIdleness) * kWideLogScale;
+        (((column(feature::idle_time) + kBlurOfIdleness) * (1 / catalogue)).log() - kUsualLogIdleness) *
+        kWideLogScale;
     column(feature::successor_count) = (column(feature::successor_count) + 1).log();
     column(feature::times_played) = (column(feature::times_played).max(0) + 1).log();
     for (const auto name : {feature::successor_share, feature::repeats}) column(name) = column(name).sqrt();
-    column(feature::support) += kLeastSupport;
-    packet(&candidates.aversions[first]) = (column(feature::disliked) / column(feature::support)).min(1);
+    packet(&candidates.aversions[first]) =
+        (column(feature::disliked) / (column(feature::support) + kNegligibleSupport)).min(1);
     for (std::size_t name = feature::after_last; name < feature::support; ++name)
       column(name) *= kSupportScale;
-    column(feature::support) = (column(feature::support).log() - kUsualLogSupport) * kNarrowLogScale;
+    column(feature::support) =
+        ((column(feature::support) + kLeastSupport).log() - kUsualLogSupport) * kNarrowLogScale;
 
     // Learning has already counted the listener's latest items, but not those that a query names. So that
     // both look alike, no count is shown for them.

@@ -6,7 +6,7 @@ namespace freshet::sequence {
 
 void SequenceModel::admit_listener(Index listener) {
   if (knows(listener)) return;
-  listeners_.reach(listener);
+  listeners_end_ = std::max(listeners_end_, listener + 1);
   last_listener_ = serial_after(last_listener_);
   Listener& added = listeners_.write(listener);
   added.context.listener = last_listener_;
@@ -24,7 +24,6 @@ void SequenceModel::admit_item(Index item, const Context& context) {
   if (items_.live(item)) return;
   items_.add(item);
   embedding_.add(item, context, random_);
-  neighbours_.add(item);
 }
 
 // Training the reranker costs more than all the rest of a play, and its few hundred weights soon settle.
@@ -55,7 +54,7 @@ void SequenceModel::train_reranker(const Context& context, const Play& play, con
   const Candidates& candidates = ranking.candidates_;
   const std::size_t place = candidates.find(play.item);
   if (candidates.size == 0 || (candidates.complete && place == candidates.size)) return;
-  reranker_.descend(reranker_.gradient(candidates, ranking.outcomes_, place), std::sqrt(play.worth));
+  reranker_.descend(reranker_.gradient(candidates, ranking.outcomes_, place), play.worth);
   if (context.is_general != 0) return;
 
   TopK best;
@@ -69,9 +68,9 @@ void SequenceModel::train_reranker(const Context& context, const Play& play, con
 void SequenceModel::rehearse() {
   constexpr Index kFewestListeners = 1000;  // The sessions of fewer would be learned by heart.
   if (listener_count_ < kFewestListeners) return;
-  Context context = context_of(random_.below(listeners_.size()));
-  if (context.session_length < 2) return;
-  const std::size_t age = random_.below(context.session_length - 1);
+  Context context = context_of(random_.below(listeners_end_));
+  const std::size_t age = random_.below(Context::kLongestHistory - 1);
+  if (age + 1 >= context.session_length) return;
   const Index item = context.latest[age].index;
   std::shift_left(context.latest.begin(), context.latest.end(), static_cast<std::ptrdiff_t>(age + 1));
   context.length = context.session_length -= age + 1;
@@ -92,7 +91,7 @@ void SequenceModel::learn_transition(Index listener, const Play& play, const Gui
   admit_item(play.item, context);
   const ItemRef item = items_.ref(play.item);
   neighbours_.prefetch(context, item);
-  embedding_.learn(context, play.item, items_, random_);
+  embedding_.learn(context, play.item, items_, random_, play.worth);
   rehearse();
   Context after = context;
   extend(after, play.item, play.liking);
@@ -154,6 +153,7 @@ void SequenceModel::learn_unordered(Index listener, std::span<const Play> plays,
     neighbours_.learn_companions(context.paused(), items_.ref(play.item), play.worth);
     neighbours_.learn_tags(items_.ref(play.item), catalogue.tags_of(play.item));
     items_.count_play(play.item, random_);
+    reception_.count(play.item, play.worth, 0);
     extend(context, play.item, play.liking);
   }
   move_listener(listener, context.paused(), {.item = kUnknown, .ts_ms = kLongAgoMs});

@@ -84,8 +84,8 @@ Affinity::Affinity(const SequenceModel& model, const catalogue::Catalogue& catal
 }
 
 float Affinity::score(Index item, float log_probability) const {
-  constexpr float kSharpness =
-      0.4F;  // Below 1, so that being near many counts for more than being nearest one.
+  // Below 1, so that being near many counts for more than being nearest one.
+  constexpr float kSharpness = 0.3F;
   constexpr float kCostOfAversion = 8;
   constexpr float kWorthOfProbability = 0.1F;
   float liked = 0;

@@ -32,9 +32,8 @@ std::span<const ItemRef> within_reach(const Context& context) {
 }  // namespace
 
 Neighbours::Neighbours()
-    : companions_({.most_buckets = 32, .most_total = 8000}), by_tag_({.most_buckets = 4, .most_total = 200}) {
-  clear_row(kStartRow);
-}
+    : companions_({.most_buckets = 32, .most_total = 8000}),
+      by_tag_({.most_buckets = 4, .most_total = 200}) {}
 
 std::size_t Tally::size() const { return first_slot_with(serials, Serial{0}); }
 
@@ -60,13 +59,10 @@ std::size_t Tally::add(ItemRef counted, float weight) {
   return slot;
 }
 
-void Neighbours::clear_row(Index row) {
-  const auto clear = [row](auto& table) {
-    table.reach(row);
-    table.clear(row);
-  };
-  clear(successors_);
-  clear(nearest_);
+void Neighbours::remove(Index item) {
+  successors_.clear(row_of(item));
+  nearest_.clear(row_of(item));
+  companions_.clear(item);
 }
 
 void Neighbours::prefetch(const Context& context, ItemRef item) const {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "online_models/catalogue/catalogue.hpp"
-#include "online_models/core/layout.hpp"
+#include "online_models/core/sparse_rows.hpp"
 #include "online_models/sequence/context.hpp"
 #include "online_models/sequence/count_table.hpp"
 
@@ -57,8 +57,7 @@ class Neighbours {
   /// By tag, those played lately.
   [[nodiscard]] const CountTable& by_tag() const { return by_tag_; }
 
-  void add(Index item) { clear_row(row_of(item)); }
-  void remove(Index item) { companions_.clear(item); }
+  void remove(Index item);
   /// Starts loading what `learn` changes, and what ranking reads after it.
   void prefetch(const Context& context, ItemRef item) const;
   void learn_successor(const Context& context, ItemRef item, float weight);
@@ -68,9 +67,8 @@ class Neighbours {
     nearest_.write(row_after(context)) = items;
   }
 
-  [[nodiscard]] std::size_t bytes(std::size_t items) const {
-    return items * (sizeof(Successors) + sizeof(float) + sizeof(Nearest)) + companions_.bytes() +
-           by_tag_.bytes();
+  [[nodiscard]] std::size_t bytes() const {
+    return successors_.bytes() + nearest_.bytes() + companions_.bytes() + by_tag_.bytes();
   }
   void transfer(Archive& archive);
 
@@ -81,14 +79,13 @@ class Neighbours {
   static Index row_after(const Context& context) {
     return context.at_start() ? kStartRow : row_of(context.latest[0].index);
   }
-  void clear_row(Index row);
   /// In migrations/.
   void load_version_1(Archive& archive);
 
-  Rows<Successors> successors_;
+  SparseRows<Successors> successors_;
   CountTable companions_;
   CountTable by_tag_;
-  Rows<Nearest> nearest_;
+  SparseRows<Nearest> nearest_;
 };
 
 }  // namespace freshet::sequence

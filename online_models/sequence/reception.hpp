@@ -12,10 +12,15 @@ class Reception {
  public:
   static constexpr std::size_t kBytesPerItem = 2 * sizeof(float);
 
-  /// ln of the share of plays among both. A few plays are assumed, so that one refusal says little.
+  /// ln of the share of plays among both, and much less for an item that is hardly ever kept. A few plays are
+  /// assumed, so that one refusal says little.
   static float log_share_kept(float kept, float refused) {
     constexpr float kAssumedPlays = 2;
-    return refused == 0 ? 0 : -std::log1p(refused / (kept + kAssumedPlays));
+    constexpr float kLogOfPoorShare = -1.6F;
+    constexpr float kCostOfPoorer = 4;
+    if (refused == 0) return 0;
+    const float log_share = -std::log1p(refused / (kept + kAssumedPlays));
+    return log_share + kCostOfPoorer * std::min(log_share - kLogOfPoorShare, 0.0F);
   }
 
   [[nodiscard]] bool any_refused() const { return any_refused_; }
@@ -24,6 +29,7 @@ class Reception {
     return log_share_kept(counts_.read(item).kept, counts_.read(item).refused);
   }
 
+  /// `kept` and `refused` are in ordinary plays. A negative `kept` takes plays back.
   void count(Index item, float kept, float refused) {
     constexpr float kMemory = 0.995F;
     constexpr float kTrickle = 1e-12F;  // Keeps a fading count from becoming denormal.
@@ -47,6 +53,7 @@ class Reception {
   };
 
   Rows<Counts> counts_;
+  // Until then, no table need be read.
   bool any_refused_ = false;
 };
 

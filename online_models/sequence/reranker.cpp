@@ -81,6 +81,7 @@ Reranker::Reranker(bool corrects, Random& random) : corrects_(corrects) {
   weights_.linear[feature::tags_of_recent] = 0.5F;
   weights_.linear[feature::is_successor] = 1;
   weights_.linear[feature::successor_share] = 2;
+  weights_.linear[feature::same_predecessor] = 2;
 }
 
 Reranker::Hidden Reranker::hidden_biases(const Candidates& candidates) const {
@@ -177,11 +178,12 @@ void Reranker::descend(const Weights& gradient, float importance) {
   auto steps = std::bit_cast<Flat>(in_basis(whitening_.matrix(), gradient));
   auto squares = std::bit_cast<Flat>(squared_gradients_);
   for (std::size_t i = 0; i < steps.size(); ++i) {
+    steps[i] *= importance;
     squares[i] = squares[i] * kMemory + steps[i] * steps[i] + kTrickle;
-    steps[i] *= kRate * importance / std::sqrt(squares[i] + 1);
+    steps[i] *= kRate / std::sqrt(squares[i] + 1);
   }
   squared_gradients_ = std::bit_cast<Weights>(squares);
-  steps = std::bit_cast<Flat>(in_basis(whitening_.matrix().transpose(), std::bit_cast<Weights>(steps)));
+  steps = std::bit_cast<Flat>(in_basis(whitening_.matrix(), std::bit_cast<Weights>(steps)));
   auto weights = std::bit_cast<Flat>(weights_);
   for (std::size_t i = 0; i < weights.size(); ++i) weights[i] -= steps[i];
   weights_ = std::bit_cast<Weights>(weights);

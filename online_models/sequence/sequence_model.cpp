@@ -56,8 +56,8 @@ void SequenceModel::rank_by_network(const Context& context, const Guidance& guid
 /// The network learns what is chosen, and those who dislike or skip an item have chosen it. So what counts
 /// against an item is taken off afterwards.
 void SequenceModel::rank(const Context& context, const Guidance& guidance, Ranking& ranking) const {
-  constexpr float kCostOfAversion = 6;
-  constexpr float kToleratedAversion = 0.6F;
+  constexpr float kCostOfAversion = 36;
+  constexpr float kToleratedAversion = 0.8F;
   constexpr float kWorthOfOwnSkip = 2;
   rank_by_network(context, guidance, ranking);
   if (ranking.size() == 0 || (!context.dislikes_any() && !reception_.any_refused())) return;
@@ -93,9 +93,7 @@ void SequenceModel::log_probabilities(const Context& context, const Guidance& gu
     result[ranking.item(place)] = ranking.log_probability(place);
 }
 
-void SequenceModel::prefetch_listener(Index listener) const {
-  if (listener < listeners_.size()) prefetch_object(listeners_.read(listener));
-}
+void SequenceModel::prefetch_listener(Index listener) const { prefetch_object(listeners_.read(listener)); }
 
 void SequenceModel::forget_listener(Index listener) {
   if (!knows(listener)) return;
@@ -112,12 +110,18 @@ void SequenceModel::forget_item(Index item) {
 
 std::size_t SequenceModel::memory_bytes() const {
   return items_.bytes() + items_.size() * (Embedding::kBytesPerItem + Reception::kBytesPerItem) +
-         neighbours_.bytes(items_.size()) + listener_count_ * sizeof(Listener);
+         neighbours_.bytes() + listeners_.bytes();
 }
 
 void SequenceModel::transfer(Archive& archive) {
-  if (archive.section("sequence", 2, {.oldest = 1}) > 1) archive(habits_, reception_);
-  archive(random_, items_, embedding_, neighbours_, reranker_, listeners_, listener_count_, last_listener_);
+  const std::uint32_t version = archive.section("sequence", 2, {.oldest = 1});
+  archive(random_, items_, embedding_, neighbours_, reranker_);
+  if (version == 1) {
+    load_listeners_of_version_1(archive);
+  } else {
+    archive(listeners_, listeners_end_, habits_, reception_);
+  }
+  archive(listener_count_, last_listener_);
 }
 
 }  // namespace freshet::sequence

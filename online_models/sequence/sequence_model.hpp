@@ -90,9 +90,7 @@ class SequenceModel {
     FRESHET_LAYOUT(Listener, 1, 325492, context, last_ts_ms, session)
   };
 
-  [[nodiscard]] bool knows(Index listener) const {
-    return listener < listeners_.size() && listeners_.read(listener).context.listener != 0;
-  }
+  [[nodiscard]] bool knows(Index listener) const { return listeners_.read(listener).context.listener != 0; }
   [[nodiscard]] bool begins_session(Index listener, const Play& play) const {
     return begins_session(listener, play.ts_ms, play.session);
   }
@@ -104,6 +102,8 @@ class SequenceModel {
   void train_reranker(const Context& context, const Play& play, const Guidance& guidance);
   void learn_transition(Index listener, const Play& play, const Guidance& guidance);
   void rehearse();
+  /// In migrations/.
+  void load_listeners_of_version_1(Archive& archive);
 
   Settings settings_;
   Random random_;
@@ -112,7 +112,8 @@ class SequenceModel {
   Neighbours neighbours_;
   Reception reception_;
   Reranker reranker_;
-  Rows<Listener> listeners_;
+  SparseRows<Listener> listeners_;
+  Index listeners_end_ = 0;  // One more than the highest index so far.
   Index listener_count_ = 0;
   Serial last_listener_ = 0;
   Habits habits_;

@@ -1,6 +1,6 @@
 #include "online_models/sequence/whitening.hpp"
 
-#include <Eigen/Cholesky>
+#include <Eigen/Eigenvalues>
 
 #include "online_models/core/archive.hpp"
 
@@ -19,9 +19,10 @@ void Whitening::learn(const Gradient& gradient) {
   const float gain = 1 / static_cast<float>(std::min(++gradients_, kLongestMemory));
   scatter.array() += gain * (slopes.lazyProduct(slopes.transpose()) - scatter).array() + kTrickle;
   if (gradients_ % kGradientsPerSolve != 0) return;
-  const Eigen::LLT<Matrix> factors(scatter + kRidge * Matrix::Identity());
-  if (factors.info() == Eigen::Success)
-    Matrix::Map(matrix_.data()) = kScale * factors.matrixL().solve(Matrix::Identity());
+  // The symmetric root, since a triangular one would credit the first of two features that always agree.
+  const Eigen::SelfAdjointEigenSolver<Matrix> axes(scatter + kRidge * Matrix::Identity());
+  if (axes.info() == Eigen::Success && axes.eigenvalues().minCoeff() > kRidge / 2)
+    Matrix::Map(matrix_.data()) = kScale * axes.operatorInverseSqrt();
 }
 
 void Whitening::transfer(Archive& archive) { archive(scatter_, matrix_, gradients_); }

@@ -13,6 +13,7 @@ class Whitening {
 
   Whitening();
 
+  /// It is symmetric.
   [[nodiscard]] Eigen::Map<const Matrix> matrix() const { return Matrix::Map(matrix_.data()); }
   void learn(const Gradient& gradient);
   void transfer(Archive& archive);

@@ -75,6 +75,7 @@ std::string lacking_column(const FilePlan& plan, const std::vector<std::size_t>&
     }
   }
   const std::vector<FieldShape> fields = all_fields(plan.shape);
+  const auto withdrawal = withdrawal_field(plan.shape);
   const auto is_whole = [&](const Join& join) { return std::ranges::all_of(join.parts, is_there); };
   for (std::size_t field = 0; field < fields.size(); ++field) {
     const std::string& name = fields[field].name;
@@ -83,6 +84,7 @@ std::string lacking_column(const FilePlan& plan, const std::vector<std::size_t>&
       const Source& lacking = *std::ranges::find_if_not(mapping->front().parts, is_there);
       return fmt::format("no column {}, which input.fields.{} names", excerpt(lacking.spelling), name);
     }
+    if (field == kValueField && withdrawal && located[*withdrawal] != NameTable::kNone) continue;
     if (!mapping && located[field] == NameTable::kNone && !name.empty() && !fields[field].optional) {
       return fmt::format("no column for {0}; name it in input.fields.{0}", name);
     }

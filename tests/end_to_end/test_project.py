@@ -82,19 +82,31 @@ def test_a_page_has_sound_links_and_settings(page, tmp_path):
         )
 
 
-def test_the_tutorial_works_as_written(kafka, tmp_path, name):
-    script = "set -euo pipefail\n" + "".join(blocks(ROOT / "docs/tutorial.md", "sh"))
+def follow(page, kafka, folder, name):
+    """Runs the page's commands, on topics of its own."""
+    script = "set -euo pipefail\n" + "".join(blocks(ROOT / "docs" / page, "sh"))
     listen = f"127.0.0.1:{free_port()}"
     script = (
         script.replace("127.0.0.1:8790", listen)
         .replace("localhost:9092", kafka.address)
-        .replace("shop-reviews", name)
+        .replace("shop-", f"{name}-")
     )
     environment = {"PATH": f"{BUILD}:{os.environ['PATH']}", "FRESHET_LISTEN": listen, "FRESHET_NAME": name}
-    shell = subprocess.Popen(["bash", "-c", script], cwd=tmp_path, env=environment, start_new_session=True)
+    shell = subprocess.Popen(["bash", "-c", script], cwd=folder, env=environment, start_new_session=True)
     try:
         assert shell.wait(180) == 0
     finally:
         with suppress(ProcessLookupError):
             os.killpg(shell.pid, signal.SIGKILL)
+
+
+def test_the_tutorial_works_as_written(kafka, tmp_path, name):
+    follow("tutorial.md", kafka, tmp_path, name)
     assert [record["user"] for record in kafka.read(f"{name}.ratings.predictions")] == ["ada"]
+
+
+def test_the_shop_works_as_written(kafka, tmp_path, name):
+    for topic in ("events", "products"):
+        kafka.create(f"{name}-{topic}", 1)
+    follow("shop.md", kafka, tmp_path, name)
+    assert len((tmp_path / "newsletter.csv").read_text().splitlines()) == 1 + 3 * 401

@@ -4,6 +4,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "common/extras.hpp"
 #include "online_models/core/archive.hpp"
 #include "online_models/core/id_table.hpp"
 #include "online_models/core/kind.hpp"
@@ -17,9 +18,22 @@ struct OwnedEvent {
   std::string item;
   double value;
   std::int64_t ts_ms;
+  std::string extras{};
 
-  [[nodiscard]] Event view() const { return {key, item, value, ts_ms, ts_ms}; }
+  [[nodiscard]] Event view() const { return {key, item, value, ts_ms, ts_ms, extras}; }
 };
+
+/// For OwnedEvent::extras, from an object with the kind's names.
+inline std::string extras_of(const Kind& kind, const Json& fields) {
+  ExtrasWriter writer;
+  for (const auto& [name, value] : fields.items()) {
+    if (value.is_string())
+      writer.add(Extra<std::string_view>(kind.fields, name), value.get_ref<const std::string&>());
+    if (value.is_number()) writer.add(Extra<double>(kind.fields, name), value.get<double>());
+    if (value.is_boolean()) writer.add(Extra<bool>(kind.fields, name), value.get<bool>());
+  }
+  return std::string(writer.view());
+}
 
 inline std::vector<OwnedEvent> made_up(const Kind& kind, const Population& population) {
   std::vector<OwnedEvent> events;

@@ -147,6 +147,17 @@ void note_outcome(KalmanUser& user, KalmanItem& item, const Reading& reading, co
   follow(user.usual_quality, item.levels.mean[KalmanItem::kBias], choice_share);
 }
 
+void note_withdrawal(KalmanUser& user, KalmanItem& item, float score, bool was_latest) {
+  for (RatingStats* stats : {&user.stats, &item.stats}) {
+    stats->count = std::max(stats->count - 1, 0.0F);
+    stats->mean += (stats->mean - score) / std::max(stats->count, 1.0F);
+  }
+  if (!was_latest) return;
+  user.last_score = user.stats.recent_mean = user.stats.mean;
+  item.stats.recent_mean = item.stats.mean;
+  user.recent_error = user.day_error = item.stats.last_error = 0;
+}
+
 void note_change(KalmanUser& user, KalmanItem& item, float change) {
   for (RatingStats* stats : {&user.stats, &item.stats}) {
     const float moved = change / std::max(1.0F, stats->count);

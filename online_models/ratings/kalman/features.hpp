@@ -24,5 +24,7 @@ struct Outcome {
 void note_outcome(KalmanUser& user, KalmanItem& item, const Reading& reading, const Outcome& outcome);
 /// Amends the means for a changed rating.
 void note_change(KalmanUser& user, KalmanItem& item, float change);
+/// `was_latest` is whether the user has rated nothing since.
+void note_withdrawal(KalmanUser& user, KalmanItem& item, float score, bool was_latest);
 
 }  // namespace freshet::ratings

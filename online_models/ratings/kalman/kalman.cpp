@@ -226,6 +226,23 @@ Update Kalman::revise(const Interaction& interaction, float change) {
   return conclude(interaction, predicted, move_means(user, item, cross, change));
 }
 
+bool Kalman::withdraw(const Interaction& interaction, float score) {
+  constexpr float kLeastShareOfNoise = 0.3F;
+  KalmanUser& user = users.write(interaction.user);
+  KalmanItem& item = items.write(interaction.item);
+  const Reading reading = read(user, item, std::min(user.stats.last_ms, item.stats.last_ms));
+  CrossCovariance cross;
+  find_cross_covariance(user, item, reading, cross);
+  // An update is undone by the same rating with a negative noise. The covariances stay as they are.
+  cross.variance = std::max(2 * reading.noise - cross.variance, kLeastShareOfNoise * reading.noise);
+  const bool sane = move_means(user, item, cross, reading.score - score);
+  note_withdrawal(user, item, score, Neighbours::withdraw(user.latest, interaction.item));
+  const bool is_last_of_item = item.stats.count == 0;
+  if (user.stats.count == 0) reset_user(interaction.user);
+  if (is_last_of_item) reset_item(interaction.item);
+  return conclude(interaction, 0, sane).repaired;
+}
+
 void Kalman::reset_item(Index item) {
   items.reset(item);
   neighbours_.reset_item(item);

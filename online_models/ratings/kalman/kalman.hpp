@@ -25,6 +25,7 @@ class Kalman final : public FactorMethod<KalmanUser, KalmanItem, PackedRows> {
   [[nodiscard]] float rough_score(const Interaction& interaction) const override;
   Update learn(const Interaction& interaction, float score) override;
   Update revise(const Interaction& interaction, float change) override;
+  bool withdraw(const Interaction& interaction, float score) override;
   void prefetch_rows(Index user, Index item) const override;
   [[nodiscard]] std::size_t bytes_per_item() const override;
   void transfer(Archive& archive) override;

@@ -105,6 +105,13 @@ void Neighbours::add(Latest& latest, Index item, float score, float residual, Ra
     raters[hash] = std::min<int>(raters[hash], hashes[hash]);
 }
 
+bool Neighbours::withdraw(Latest& latest, Index item) {
+  for (std::uint32_t k = 0; k < latest.count; ++k) {
+    if (latest.items[k] == item) --latest.generations[k];
+  }
+  return latest.count > 0 && latest.items[(latest.next + Latest::kKept - 1) % Latest::kKept] == item;
+}
+
 void Neighbours::revise(Latest& latest, Index item, float change) {
   for (std::uint32_t k = 0; k < latest.count; ++k) {
     if (latest.items[k] != item) continue;

@@ -46,6 +46,8 @@ class Neighbours {
   void add(Latest& latest, Index item, float score, float residual, Random& random);
   /// Amends a rating, if it is still among the user's latest.
   static void revise(Latest& latest, Index item, float change);
+  /// Voids its vote likewise. Returns whether it was the very latest.
+  static bool withdraw(Latest& latest, Index item);
 
   void prefetch(Index item) const {
     if (item != kUnknown) prefetch_line(&raters_.read(item));

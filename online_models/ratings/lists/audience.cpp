@@ -31,7 +31,9 @@ sequence::Context Audience::context() const {
   return user_ == kUnknown ? visit_ : state_.sequence->context_of(user_);
 }
 
-bool Audience::is_back_from_pause() const { return state_.sequence->begins_session(user_, ts_ms_); }
+bool Audience::is_back_from_pause() const {
+  return state_.sequence->habits().knows_pauses() && state_.sequence->begins_session(user_, ts_ms_);
+}
 
 float Audience::rough_score(Index item) const {
   const float score = state_.method->rough_score(interaction_with(item));

@@ -52,6 +52,18 @@ class Method {
   virtual Update learn(const Interaction& interaction, float score) = 0;
   /// Moves the parameters about as if a rating learned before had been higher by `change`.
   virtual Update revise(const Interaction& interaction, float change) = 0;
+  /// Moves them about as if a rating had not been learned. Returns whether they had to be started afresh.
+  virtual bool withdraw(const Interaction& interaction, float score) {
+    // A rating that equals its own prediction teaches nothing.
+    constexpr int kRevisions = 6;
+    bool repaired = false;
+    for (int revision = 0; revision < kRevisions; ++revision) {
+      const float predicted = rough_score(interaction);
+      repaired |= revise(interaction, predicted - score).repaired;
+      score = predicted;
+    }
+    return repaired;
+  }
   /// Start loading where the rows lie, and a little later the rows. Either index may be kUnknown.
   virtual void prefetch_places(Index user, Index item) const = 0;
   virtual void prefetch_rows(Index user, Index item) const = 0;

@@ -63,11 +63,31 @@ Migration Reranker::Weights::migration_from(std::uint32_t /*layout*/) {
   });
 }
 
+void SequenceModel::load_listeners_of_version_1(Archive& archive) {
+  for (Index item = 0; item < items_.end(); ++item) {
+    if (!items_.live(item))
+      neighbours_.remove(item);  // Its rows were cleared only when its index was reused.
+  }
+  Rows<Listener> listeners;
+  archive(listeners);
+  listeners_end_ = listeners.size();
+  for (Index listener = 0; listener < listeners_end_; ++listener) {
+    if (listeners.read(listener).context.listener != 0) listeners_.write(listener) = listeners.read(listener);
+  }
+}
+
 /// Companions had no direction.
 void Neighbours::load_version_1(Archive& archive) {
   constexpr float kMostCount = 64;
   Rows<Tally> tallies;
-  archive(successors_, tallies, nearest_);
+  Rows<Successors> successors;
+  Rows<Nearest> nearest;
+  archive(successors, tallies, nearest);
+  Archive::require(successors.size() == nearest.size(), "the neighbours' tables disagree in size");
+  for (Index row = 0; row < successors.size(); ++row) {
+    if (successors.read(row).tally.size() > 0) successors_.write(row) = successors.read(row);
+    if (nearest.read(row)[0].serial != 0) nearest_.write(row) = nearest.read(row);
+  }
   for (Index item = 0; row_of(item) < tallies.size(); ++item) {
     const Tally& tally = tallies.read(row_of(item));
     for (std::size_t slot = 0; slot < tally.size(); ++slot) {

@@ -115,7 +115,7 @@ TEST_CASE("a bad description is refused by the name of its field") {
     CHECK_THROWS_WITH_AS(item_commands().front().check({"items", "a", false, Request({}, fields)}),
                          doctest::Contains(word), BadRequest);
   };
-  refuses(Json::object(), "'hidden', 'title' or 'tags'");
+  refuses(Json::object(), "'hidden', 'title', 'tags' or 'artist'");
   refuses({{"hidden", "perhaps"}}, "'hidden'");
   refuses({{"title", std::string(1025, 't')}}, "'title'");
   refuses({{"tags", {""}}}, "'tags'");

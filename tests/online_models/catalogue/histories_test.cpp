@@ -8,11 +8,12 @@
 
 namespace freshet::catalogue {
 
-TEST_CASE("histories agree with a plain map while items are evicted and users erased") {
+TEST_CASE("histories agree with a plain map while ratings are withdrawn, items evicted and users erased") {
   constexpr Index kUsers = 3;
   IdTable items;
   Histories histories;
   std::array<std::map<std::string, float>, kUsers> expected;
+  std::array<std::map<std::string, std::int64_t>, kUsers> times;
   for (Index user = 0; user < kUsers; ++user) histories.add_user(user);
   Random random(1);
   for (int step = 1; step <= 30'000; ++step) {
@@ -20,18 +21,26 @@ TEST_CASE("histories agree with a plain map while items are evicted and users er
     const Index item = items.intern(id, 1).index;
     const Index user = random.below(kUsers);
     auto& ratings = expected[user];
-    REQUIRE(histories.contains(user, item, items) == ratings.contains(id));
-    const float rating = 0.5F * static_cast<float>(random.below(21)) - 5;
-    const auto before = ratings.contains(id) ? std::optional(ratings[id]) : std::nullopt;
-    REQUIRE(histories.record(user, item, rating, items) == before);
+    REQUIRE(histories.of(user, items).contains(item) == ratings.contains(id));
+    const Histories::Entry entry = histories.entry(user, item, items);
+    REQUIRE(entry.rating == (ratings.contains(id) ? std::optional(ratings[id]) : std::nullopt));
+    REQUIRE((times[user].contains(id) ? entry.ts_ms == times[user][id] : entry.ts_ms < -60'000'000'000'000));
+    const float rating = random.below(10) == 0 ? NAN : 0.5F * static_cast<float>(random.below(21)) - 5;
+    times[user][id] = static_cast<std::int64_t>((random.uniform() - 0.3) * 4e12);
+    histories.set(entry, rating, times[user][id]);
     ratings[id] = rating;
+    if (std::isnan(rating)) ratings.erase(id);
     if (random.below(10) == 0) {
       items.erase(item);
-      for (auto& others : expected) others.erase(id);
+      for (Index other = 0; other < kUsers; ++other) {
+        expected[other].erase(id);
+        times[other].erase(id);
+      }
     }
     if (step == 10'000) {
       histories.clear(user);
       ratings.clear();
+      times[user].clear();
     }
   }
   for (Index user = 0; user < kUsers; ++user) {
@@ -39,16 +48,18 @@ TEST_CASE("histories agree with a plain map while items are evicted and users er
     histories.for_each(user, items,
                        [&](Index item, float rating) { held.emplace(items.name(item), rating); });
     CHECK((held == expected[user]));
+    histories.clear(user);
   }
+  CHECK(histories.size() == 0);
 }
 
-TEST_CASE("a long history takes at most 12 bytes a rating at every length") {
+TEST_CASE("a long history takes at most 12 bytes an entry with no time, at every length") {
   IdTable items;
   Histories histories;
   histories.add_user(0);
   double most_bytes = 0;
   for (int count = 1; count <= 100'000; ++count) {
-    histories.record(0, items.intern(std::to_string(count), 1).index, 3, items);
+    histories.set(histories.entry(0, items.intern(std::to_string(count), 1).index, items), 3);
     if (count > 128) most_bytes = std::max(most_bytes, static_cast<double>(histories.bytes()) / count);
   }
   CHECK(most_bytes <= 12);

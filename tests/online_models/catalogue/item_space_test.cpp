@@ -1,4 +1,6 @@
-#include "online_models/core/random.hpp"
+#include <set>
+
+#include "online_models/catalogue/pages.hpp"
 #include "tests/online_models/catalogue/shop.hpp"
 
 namespace freshet::catalogue {
@@ -19,30 +21,53 @@ TEST_CASE("similar lists the nearest allowed items, without the item itself") {
                        "item 'evicted' is not known", BadRequest);
 }
 
-TEST_CASE("cells find the exact neighbours among vectors of very different lengths that move") {
-  std::size_t dimensions = 0;
-  SUBCASE("fewer dimensions than signs") { dimensions = 3; }
-  SUBCASE("more") { dimensions = 11; }
+TEST_CASE("a list holds at most so many items of one tag or artist, but for a tag that is asked for") {
   Shop shop;
-  VectorCells cells(dimensions);
-  Random random(2);
-  for (int i = 0; i < 60'000; ++i) {
-    std::vector<float> vector(dimensions);
-    const double first_crowding = i < 20'000 ? 2 : 0;
-    for (float& value : vector)
-      value = static_cast<float>((first_crowding + random.normal()) * std::array{0.001, 0.2, 10.0}[i % 3]);
-    cells.set(shop.add(std::to_string(random.below(20'000)), vector), vector);
+  for (int number = 0; number <= 12; ++number) {
+    shop.add(std::to_string(number), {static_cast<float>(number), 0});
+    shop.put(std::to_string(number), {{"tags", {"all", number <= 6 ? "low" : "high"}},
+                                      {"artist", number % 6 < 3 ? "a" : std::to_string(number)}});
   }
-  ItemSpace filed = shop.space();
-  filed.cells = &cells;
-  for (Index item = 0; item < 40; ++item) {
-    const Request request({}, {{"item", shop.items.name(item)}});
-    const Json found = similar(filed, request).at("items");
-    const Json expected = similar(shop.space(), request).at("items");
-    REQUIRE(found.size() == expected.size());
-    for (std::size_t place = 0; place < found.size(); ++place)
-      CHECK(found[place]["item"] == expected[place]["item"]);
+  std::vector<std::string> listed;
+  const Json answer = similar(shop.space(), Request({}, {{"item", "0"}, {"tag", "all"}, {"max_per_tag", 2}}));
+  for (const Json& entry : answer.at("items")) listed.push_back(entry.at("item"));
+  CHECK(listed == std::vector<std::string>{"1", "2", "9", "10"});
+}
+
+TEST_CASE("descriptions are read back one by one, or each once in pages") {
+  Shop shop;
+  shop.add("undescribed");
+  for (int number = 0; number < 25; ++number)
+    shop.put(std::to_string(number), {{"title", "T"}, {"hidden", number == 3}});
+  shop.put("3", {{"artist", "Low Tide"}});
+  shop.put("3", {{"tags", {"folk"}}});
+  shop.remove("7");
+  const auto one = [&](const char* id) { return one_description(shop.space(), Request({}, {{"item", id}})); };
+  CHECK(one("3") ==
+        Json::parse(R"({"item":"3","title":"T","tags":["folk"],"artist":"Low Tide","hidden":true})"));
+  CHECK(one("undescribed") == Json::parse(R"({"item":"undescribed","hidden":false})"));
+  CHECK_THROWS_WITH_AS(one("7"), "item '7' is not known", BadRequest);
+
+  std::multiset<std::string> ids;
+  for (Json after = "0"; !after.is_null();) {
+    const Json page = page_of_descriptions(shop.space(), Request({}, {{"limit", 10}, {"after", after}}));
+    CHECK(page.at("items").size() <= 10);
+    for (const Json& entry : page.at("items")) ids.insert(entry.at("item").get<std::string>());
+    after = page.at("next");
   }
+  CHECK(ids.size() == 24);
+  CHECK(std::set(ids.begin(), ids.end()).size() == 24);
+}
+
+TEST_CASE("an artist that only events have named goes with its item, and never replaces one that was given") {
+  Shop shop;
+  shop.put("described", {{"artist", "Given"}});
+  for (const char* id : {"described", "bare"}) shop.catalogue.note_artist(shop.add(id), id, "Heard");
+  CHECK(shop.catalogue.describe("bare").at("artist") == "Heard");
+  for (const char* id : {"described", "bare"}) shop.evict(id);
+  CHECK(shop.catalogue.describe("described").at("artist") == "Given");
+  CHECK(shop.catalogue.size() == 1);
+  CHECK(!shop.catalogue.find_artist("Heard"));
 }
 
 TEST_CASE("the map recovers the plane that the most active items lie in") {

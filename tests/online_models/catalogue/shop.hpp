@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cmath>
+
 #include "online_models/catalogue/item_space.hpp"
 #include "tests/support/models.hpp"
 
@@ -32,8 +34,16 @@ struct Shop {
   }
   /// Earlier items are more active.
   [[nodiscard]] ItemSpace space() const {
+    const auto find_similar = [this](Index item, const ListFilter& filter, std::size_t /*count*/,
+                                     TopK& nearest) {
+      filter.for_each_candidate([&](Index other) {
+        if (filter.allows(other))
+          nearest.offer(
+              -std::hypot(vectors[item][0] - vectors[other][0], vectors[item][1] - vectors[other][1]), other);
+      });
+    };
     return {items, catalogue, [this](Index item) { return std::span(vectors[item]); },
-            [](Index item) { return -static_cast<float>(item); }};
+            [this](Index item) { return static_cast<float>(items.end() - item); }, find_similar};
   }
 };
 

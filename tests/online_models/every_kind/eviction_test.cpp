@@ -53,7 +53,10 @@ TEST_CASE(
 
       Crowd crowded(*kind, users);
       for (int round = 0; round < 4; ++round) crowded.visit("old", 1300);
-      CHECK(crowded.visit("old", 1300) > 750);
+      // An item's counts grow with the company that it keeps, so somewhat fewer may fit by now.
+      const auto held = static_cast<double>(crowded.model->report().sizes.at(users ? "users" : "items"));
+      CHECK(held > 800);
+      CHECK(crowded.visit("old", 1300) > 0.75 * std::min(held, 1000.0));
       for (int round = 0; round < 10; ++round) crowded.visit("new", 600);
       CHECK(crowded.visit("new", 600) > 570);
     }

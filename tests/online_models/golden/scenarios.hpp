@@ -30,7 +30,7 @@ class Scenarios {
 
   static Json settings_of(const Kind& kind) {
     static const Json all = Json::parse(R"({
-      "rating": [{}, {"publish_top": 5, "factors": 12}, {"publish_top": 5, "lists": "sequence"}],
+      "rating": [{}, {"publish_top": 5, "factors": 12}, {"publish_top": 5, "lists": "trending"}],
       "play": [{}, {"publish_top": 20, "dimensions": 5, "context": 2, "popularity": false}],
       "traffic": [{}, {"publish_steps": 30, "time_zone": "Europe/Berlin", "lags": [1, 2, 24]},
                   {"aggregate": "count", "step": "1h"}, {"aggregate": "mean", "step": "2h"}]})");
@@ -53,7 +53,14 @@ class Scenarios {
       event.ts_ms += paused_ms;
       const std::uint32_t accident = random.below(200);
       if (accident == 0) continue;
+      if (kind_.name == "play" && accident < 40) {
+        constexpr std::array kActions{"buy", "cart", "skip", "dislike"};
+        event.extras =
+            extras_of(kind_, {{"action", kActions[accident % 4]}, {"artist", event.item.substr(0, 6)}});
+      }
       untidy.push_back(event);
+      if (kind_.name == "rating" && accident == 3)
+        untidy.push_back({event.key, event.item, NAN, event.ts_ms, extras_of(kind_, {{"withdrawn", true}})});
       if (accident == 1) untidy.push_back({event.key, event.item, event.value, event.ts_ms - kDayMs});
       if (accident == 2) untidy.push_back({event.key, event.item, event.value + 1, event.ts_ms});
     }

@@ -29,6 +29,12 @@ class Jukebox {
     return Json::parse(testing::learn_all(*model, events).back());
   }
 
+  /// One event with extra fields. Returns the songs published for it.
+  Songs act(const std::string& user, const std::string& song, const Json& extras) {
+    const testing::OwnedEvent event{user, song, 0, ++now_ms, testing::extras_of(kind(), extras)};
+    return songs_in(Json::parse(testing::learn_all(*model, {&event, 1}).at(0)).at("next"));
+  }
+
   Jukebox& warm_up(std::uint64_t events = 4000) {
     testing::learn_all(*model, testing::made_up(kind(), {.events = events, .end_ms = now_ms}), false);
     return *this;

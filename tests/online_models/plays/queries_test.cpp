@@ -83,10 +83,13 @@ TEST_CASE("a playlist opens with its start, follows its seed, and repeats only i
   CHECK(box.list("playlist", {{"length", 1000}}).size() == box.model->report().sizes.at("items"));
 }
 
-TEST_CASE("a playlist draws each song as often as its probability and the temperature say") {
+TEST_CASE("a playlist draws each song near its start as often as its probability and the temperature say") {
   Jukebox box;
   box.warm_up(1000);
-  const Json options = box.ask("next", {{"after", "song-1"}, {"n", 1000}}).at("items");
+  std::set<std::string> near = distinct(box.list("similar", {{"item", "song-1"}, {"n", 39}}));
+  near.insert("song-1");
+  Json::array_t options = box.ask("next", {{"after", "song-1"}, {"n", 1000}}).at("items");
+  std::erase_if(options, [&](const Json& option) { return !near.contains(option.at("item")); });
   for (const double temperature : {0.5, 1.0, 2.0}) {
     constexpr int kDraws = 3000;
     std::map<std::string, double> shares;

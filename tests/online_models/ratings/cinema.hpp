@@ -28,6 +28,12 @@ class Cinema {
     return Json::parse(testing::learn_all(*model, {&event, 1}).at(0));
   }
 
+  Json withdraw(const std::string& user, const std::string& film) {
+    const testing::OwnedEvent event{user, film, NAN, now_ms,
+                                    testing::extras_of(kind(), {{"withdrawn", true}})};
+    return Json::parse(testing::learn_all(*model, {&event, 1}).at(0));
+  }
+
   /// Learns made-up ratings. A film's genre is its number modulo 8, and genres 4 apart are opposites.
   Cinema& warm_up(Population population = {.keys = 200, .items = 200, .events = 10'000}) {
     population.end_ms = now_ms;

@@ -67,7 +67,11 @@ TEST_CASE("a visitor's few ratings give a personal list, and similar films share
         CHECK(!distinct(films_in(ratings)).contains(film));
       }
     }
-    CHECK(std::ranges::count(cinema.list("similar", {{"item", "m3"}}), 3, genre_of) >= 8);
+    double of_own_genre = 0;
+    for (int number = 1; number <= 40; ++number)
+      of_own_genre += static_cast<double>(
+          std::ranges::count(cinema.list("similar", {{"item", film_name(number)}}), number % 8, genre_of));
+    CHECK(of_own_genre / 40 >= 8);
   }
 }
 
@@ -96,7 +100,7 @@ TEST_CASE("rank orders the given items by their predictions, once each, and keep
 }
 
 TEST_CASE("sequence lists offer the sequel, to users and to visitors, and may be switched on and off") {
-  Cinema before;
+  Cinema before(Json{{"lists", "trending"}});
   Cinema cinema(Json{{"lists", "sequence"}});
   load_from_string(*cinema.model, save_to_string(*before.warm_up().model));
   CHECK(cinema.list("recommend", {{"user", "u1"}}).size() == 10);
@@ -109,7 +113,7 @@ TEST_CASE("sequence lists offer the sequel, to users and to visitors, and may be
   CHECK(cinema.list("recommend", Json::parse(R"({"ratings":[{"item":"first9","rating":4}]})")).at(0) ==
         "second9");
 
-  Cinema after;
+  Cinema after(Json{{"lists", "trending"}});
   load_from_string(*after.model, save_to_string(*cinema.model));
   CHECK(after.predict("ann", "m1") == cinema.predict("ann", "m1"));
   CHECK(after.model->memory_bytes() < cinema.model->memory_bytes());

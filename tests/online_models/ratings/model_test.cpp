@@ -97,7 +97,9 @@ TEST_CASE("no accepted rating, time or setting leads to an answer outside the ra
       for (const char* id : {"user", "item"}) {
         if (arguments.contains(id)) arguments[id] = 1;
       }
-      CHECK(cinema.ask(query.name, arguments).dump().find("null") == std::string::npos);
+      Json answer = cinema.ask(query.name, arguments);
+      answer.erase("next");
+      CHECK(answer.dump().find("null") == std::string::npos);
     }
     CHECK((cinema.model->report().counters.at("repairs") > 0) == takes_rates);
   }

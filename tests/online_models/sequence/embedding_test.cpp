@@ -36,6 +36,7 @@ struct Trained {
   [[nodiscard]] Context after(const std::vector<Index>& newest_first) const {
     Context made;
     for (const Index item : newest_first) made.latest[made.length++] = items.ref(item);
+    made.session_length = made.length;
     return made;
   }
 

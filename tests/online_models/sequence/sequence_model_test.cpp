@@ -17,7 +17,7 @@ SequenceModel walked(Index catalogue, const Settings& settings = {}) {
   for (int play = 0; play < 6000; ++play) {
     const Index listener = random.below(places.size());
     places[listener] = random.uniform() < 0.7 ? (places[listener] + 1) % catalogue : random.below(catalogue);
-    model.learn(listener, places[listener], play);
+    model.learn(listener, {places[listener], play});
   }
   return model;
 }
@@ -47,7 +47,7 @@ TEST_CASE("probabilities sum to one over the catalogue, whatever its size and ho
       model.forget_item(1);
       for (const Context& context : {Context{}, model.context_of(3), following(model, 0)}) {
         std::vector<float> log_probabilities;
-        model.log_probabilities(context, log_probabilities);
+        model.log_probabilities(context, {}, log_probabilities);
         double total = 0;
         for (const float value : log_probabilities) total += std::exp(value);
         CHECK(total == doctest::Approx(1).epsilon(1e-5));
@@ -72,7 +72,7 @@ TEST_CASE("with one item of context and no popularity, the embedding is the publ
     total += masses.emplace_back(std::exp(-squared));
   }
   std::vector<float> log_probabilities;
-  model.log_probabilities(context, log_probabilities);
+  model.log_probabilities(context, {}, log_probabilities);
   for (Index item = 0; item < kCatalogue; ++item)
     CHECK(log_probabilities[item] == doctest::Approx(std::log(masses[item] / total)).epsilon(1e-4));
   CHECK(std::ranges::max_element(masses) - masses.begin() == (context.latest[0].index + 1) % kCatalogue);
@@ -106,7 +106,7 @@ TEST_CASE("what is learned does not depend on where the model lies in memory") {
   Random random(1);
   for (int play = 0; play < 500; ++play) {
     const Index item = random.skewed(200);
-    for (SequenceModel* model : {&aligned, &shifted.model}) model->learn(play % 3, item, play);
+    for (SequenceModel* model : {&aligned, &shifted.model}) model->learn(play % 3, {item, play});
   }
   CHECK((save_to_string(aligned) == save_to_string(shifted.model)));
 }
@@ -114,12 +114,12 @@ TEST_CASE("what is learned does not depend on where the model lies in memory") {
 TEST_CASE("an index that is reused inherits nothing") {
   SequenceModel model = walked(500);
   const Index reused = 301;
-  for (const Index item : {299, 300, 301, 302}) model.learn(0, item, 9000);
+  for (const Index item : {299, 300, 301, 302}) model.learn(0, {item, 9000});
   REQUIRE(candidates_of(model, following(model, 300)).contains(reused));
   model.forget_item(reused);
   CHECK(!candidates_of(model, following(model, 300)).contains(reused));
 
-  for (const Index item : {Index{10}, reused}) model.learn(25, item, 9000);
+  for (const Index item : {Index{10}, reused}) model.learn(25, {item, 9000});
   CHECK(model.context_of(0).length == 1);
   CHECK(model.successors(following(model, reused)).size() == 0);
   for (const Index neighbour : {299, 300, 302})
@@ -128,29 +128,29 @@ TEST_CASE("an index that is reused inherits nothing") {
 
 TEST_CASE("a listener's marks do not pass to the next holder of the index") {
   SequenceModel reusing = walked(500);
-  for (const Index item : {7, 400, 7}) reusing.learn(0, item, 9000);
+  for (const Index item : {7, 400, 7}) reusing.learn(0, {item, 9000});
   reusing.forget_listener(0);
   CHECK(reusing.context_of(0).at_start());
   SequenceModel fresh = reusing;
-  reusing.learn(0, 7, 1);
-  fresh.learn(99, 7, 1);
+  reusing.learn(0, {7, 1});
+  fresh.learn(99, {7, 1});
   std::vector<float> by_reusing;
   std::vector<float> by_fresh;
-  reusing.log_probabilities(reusing.context_of(0), by_reusing);
-  fresh.log_probabilities(fresh.context_of(99), by_fresh);
+  reusing.log_probabilities(reusing.context_of(0), {}, by_reusing);
+  fresh.log_probabilities(fresh.context_of(99), {}, by_fresh);
   CHECK(by_reusing == by_fresh);
 }
 
 TEST_CASE("a late play teaches no transition, either way") {
   SequenceModel model;
-  model.learn(0, 0, 100);
-  model.learn(0, 1, 300);
+  model.learn(0, {0, 100});
+  model.learn(0, {1, 300});
   const Embedding::Point exit_before = model.embedding().exit(1);
-  model.learn(0, 2, 200);
+  model.learn(0, {2, 200});
   CHECK(model.successors(following(model, 1)).size() == 0);
   CHECK(model.embedding().exit(1) == exit_before);
   CHECK(model.items().facts(2).recent_plays == 1);
-  model.learn(0, 3, 300);
+  model.learn(0, {3, 300});
   CHECK(model.successors(following(model, 2)).size() == 0);
   CHECK(model.successors(following(model, 1)).item(0).index == 3);
 }
@@ -177,7 +177,7 @@ TEST_CASE("the worth of a suggestion's score is learned") {
     model.rank(model.context_of(0), {nullptr, suggestions}, ranking);
     ranking.likeliest(1, best);
     hits += best.best()[0].index == suggestions[0].index ? 1 : 0;
-    model.learn(0, suggestions[0].index, 9000, {nullptr, suggestions});
+    model.learn(0, {suggestions[0].index, 9000}, {nullptr, suggestions});
   }
   CHECK(hits > 900);
 }

@@ -132,7 +132,8 @@ TEST_CASE("a faulty extra is rejected by its name and value") {
   CHECK(listen_with(R"("skipped":2)") == Mentions("flag: skipped is 2"));
   CHECK(listen_with(R"("duration":"3:20")") ==
         Mentions("number: ms_played ('duration') is '3:20', which is not"));
-  CHECK(listen_with(R"("session":{"a":1})") == Mentions("id: session is an object"));
+  CHECK(listen_with(R"("session":[1])") == Mentions("id: session is an array"));
+  CHECK(listen_with(R"("session":{"a":1})") == "u|i|now");
   CHECK(listen_with(fmt::format(R"("session":"{:a<513}")", "")) == Mentions("which has 513 bytes"));
 }
 
