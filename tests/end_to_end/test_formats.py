@@ -48,6 +48,15 @@ def assert_kept(answer, stored, tolerance):
         assert answer == pytest.approx(stored, rel=tolerance, abs=1e-4)
 
 
+def assert_entries_kept(entries, stored):
+    """Later releases order lists by more than was stored, but know the same of each item."""
+    by_item = {entry["item"]: entry for entry in entries}
+    for entry in stored:
+        today = by_item[entry["item"]]
+        assert today.get("probability", 0) == pytest.approx(entry.pop("probability", 0), abs=0.025)
+        assert_kept(today, entry, 1e-3)
+
+
 @pytest.mark.parametrize("sample", sorted(SAMPLES.glob("*.tar.gz")), ids=lambda path: path.name)
 @pytest.mark.parametrize("removed", ["nothing", "*.snapshot", "log.sqlite*"])
 def test_a_stored_sample_opens_whole(new_daemon, sample, removed):
@@ -60,6 +69,9 @@ def test_a_stored_sample_opens_whole(new_daemon, sample, removed):
     daemon.settings["models"] = expected["models"]
     daemon.start()
     for path, answer in expected["answers"].items():
+        if "items" in answer:
+            assert_entries_kept(daemon.get(f"{path}&n=1000")["items"], answer["items"])
+            continue
         # The journal's tail is learned by today's `auto`.
         assert_kept(daemon.get(path), answer, 0.05 if path.startswith("auto/") else 1e-3)
     assert {model: daemon.stats(model)["events"] for model in expected["models"]} == expected["events"]
