@@ -33,6 +33,7 @@ struct ExtraShape {
   ExtraType type;
   std::vector<std::string> aliases{};  ///< As in FieldShape.
   bool optional = true;
+  bool whole = false;  ///< Otherwise an array stands for its first element.
 };
 
 /// The fields of a kind's events, besides `ts` and `event_id`.

@@ -1,5 +1,8 @@
 #include <unistd.h>
 
+#include <nlohmann/json.hpp>
+#include <set>
+
 #include "daemon/cli/commands.hpp"
 #include "daemon/cli/console.hpp"
 #include "daemon/cli/topic_sample.hpp"
@@ -46,6 +49,7 @@ std::string check_folder(const std::filesystem::path& folder) {
 constexpr std::int64_t kSample = 200;
 
 std::string check_descriptions(stream::Log& log, const engine::ModelSpec& spec, const std::string& topic) {
+  std::set<std::string> fields;
   const auto decoder = engine::make_description_decoder(spec);
   std::size_t accepted = 0;
   std::size_t rejected = 0;
@@ -53,12 +57,17 @@ std::string check_descriptions(stream::Log& log, const engine::ModelSpec& spec, 
   sample_topic(log, topic, kSample, [&](int /*partition*/, const stream::Record& record) {
     const auto decoded = decoder->decode(record);
     accepted += decoded.is_command ? 1 : 0;
+    for (const FieldShape& field : spec.kind->descriptions.value().fields) {
+      if (decoded.is_command && Json::parse(decoded.original.substr(1)).at("body").contains(field.name))
+        fields.insert(field.name);
+    }
     if (decoded.is_command || decoded.readings.front().verdict == stream::Reading::Verdict::skipped) return;
     ++rejected;
     reason = decoded.readings.front().reason;
   });
   const std::string found =
-      fmt::format("of its newest descriptions {} would be accepted and {} rejected", accepted, rejected);
+      fmt::format("of its newest descriptions {} would be accepted and {} rejected, and they give [{}]",
+                  accepted, rejected, fmt::join(fields, ", "));
   if (rejected > accepted) throw std::runtime_error(fmt::format("{} ({})", found, reason));
   return found;
 }

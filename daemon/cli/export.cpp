@@ -1,10 +1,12 @@
 #include <fmt/format.h>
 
+#include <boost/algorithm/string/predicate.hpp>
 #include <nlohmann/json.hpp>
 
 #include "daemon/cli/asking.hpp"
 #include "daemon/cli/console.hpp"
 #include "daemon/cli/csv.hpp"
+#include "daemon/cli/learn_files.hpp"
 #include "daemon/http/arguments.hpp"
 
 namespace freshet::cli {
@@ -67,9 +69,13 @@ class CsvWriter {
 void run_export(const Settings& settings, const Arguments& arguments) {
   const bool is_lists = arguments.query == "lists";
   const bool is_items = arguments.query == "items";
-  const bool is_csv = arguments.csv || arguments.output.ends_with(".csv");
+  const bool is_csv = arguments.csv || boost::iends_with(arguments.output, ".csv");
+  if (boost::iends_with(arguments.output, ".gz"))
+    throw UsageError("export does not compress: pipe it to gzip");
+  refuse_to_overwrite(arguments, arguments.output);
   Request::Parameters parameters = parameters_of(arguments);
-  parameters.emplace_back("limit", is_lists ? "500" : "2000");
+  if (std::ranges::count(parameters, "limit", &Request::Parameters::value_type::first) == 0)
+    parameters.emplace_back("limit", is_lists ? "500" : "2000");
   OutputFile output(arguments.output.empty() ? "-" : arguments.output);
   CsvWriter csv(output);
   const Ask ask = asker(settings, arguments, is_lists ? "lists" : is_items ? "item_vectors" : "user_vectors");

@@ -12,6 +12,15 @@ Descriptions read_items(const std::string& path, const engine::ModelSpec& spec) 
   const DescriptionShape& shape = spec.kind->descriptions.value();
   std::vector<FieldShape> columns = shape.fields;
   columns.insert(columns.begin(), shape.id);
+  for (std::size_t column = 0; column < columns.size(); ++column) {
+    const auto& mapping =
+        spec.description_input
+            .fields[column == 0 ? stream::kKeyField : stream::kFirstExtraField + column - 1];
+    for (const stream::Join& join : mapping.value_or(stream::Mapping{})) {
+      if (join.parts.size() == 1 && join.parts[0].in_body())
+        columns[column].aliases.insert(columns[column].aliases.begin(), join.parts[0].plain_name());
+    }
+  }
   stream::read_named_rows(
       path, columns, spec.input.encoding, [&](std::span<const std::string_view> texts, std::int64_t line) {
         std::vector<std::optional<stream::RowDecoder::Cell>> cells(shape.fields.size());

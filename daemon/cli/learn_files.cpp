@@ -15,6 +15,13 @@ void RejectionLog::add(std::string_view place, std::string_view reason) {
     spdlog::warn("further rejected rows are only counted; 'freshet inspect' sums them up");
 }
 
+void refuse_to_overwrite(const Arguments& arguments, const std::string& output) {
+  for (const std::string& input : arguments.files) {
+    if (std::error_code missing; std::filesystem::equivalent(input, output, missing))
+      throw UsageError(fmt::format("{} is both read and written", output));
+  }
+}
+
 std::unique_ptr<engine::Backtest> learn_files(const engine::SpecPointer& spec, int shards,
                                               const engine::ModelMemory& memory, const Arguments& arguments,
                                               engine::Backtest::Listeners listeners) {

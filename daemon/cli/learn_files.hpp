@@ -23,4 +23,7 @@ std::unique_ptr<engine::Backtest> learn_files(const engine::SpecPointer& spec, i
                                               const engine::ModelMemory& memory, const Arguments& arguments,
                                               engine::Backtest::Listeners listeners);
 
+/// Throws UsageError if `output` is one of the files to learn.
+void refuse_to_overwrite(const Arguments& arguments, const std::string& output);
+
 }  // namespace freshet::cli

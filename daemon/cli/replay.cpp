@@ -16,11 +16,7 @@ namespace {
 std::function<void(std::string_view)> open_lines(std::optional<OutputFile>& file, const std::string& path,
                                                  const Arguments& arguments) {
   if (path.empty()) return nullptr;
-  for (const std::string& input : arguments.files) {
-    if (std::error_code missing; std::filesystem::equivalent(input, path, missing)) {
-      throw UsageError(fmt::format("{} is both read and written", path));
-    }
-  }
+  refuse_to_overwrite(arguments, path);
   file.emplace(path);
   return [&file](std::string_view line) { file->write_line(line); };
 }

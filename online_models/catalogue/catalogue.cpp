@@ -39,6 +39,7 @@ void Catalogue::item_evicted(Index item) {
   if (old.entry_plus_one == 0) return;
   const Index entry = old.entry_plus_one - 1;
   entries_.write(entry).item = kUnknown;
+  entries_.write(entry).was_evicted = 1;
   links_.clear(item);
   if (entries_.read(entry).only_from_events == 0) return;
   set_tags(entry, {});
@@ -68,7 +69,7 @@ void Catalogue::make(const ItemChange& change, std::string_view id, std::optiona
                      bool from_event) {
   const auto [entry, added] = described_.intern(id, kNoActivity);
   entries_.reach(entry);
-  if (added) entries_.write(entry) = {.item = kUnknown, .hidden = 0, .only_from_events = 1};
+  if (added) entries_.write(entry) = {.item = kUnknown, .hidden = 0, .only_from_events = 1, .was_evicted = 0};
   if (!from_event) entries_.write(entry).only_from_events = 0;
   if (change.hidden) set_hidden(entry, *change.hidden);
   if (change.title) titles_.assign(entry, *change.title);
@@ -185,7 +186,7 @@ Migration Catalogue::Entry::migration_from(std::uint32_t /*layout*/) {
     std::uint32_t hidden;
   };
   return Migration::of<Entry0>(
-      [](const Entry0& old) { return Entry{old.item, static_cast<std::uint16_t>(old.hidden), 0}; });
+      [](const Entry0& old) { return Entry{old.item, static_cast<std::uint16_t>(old.hidden), 0, 0}; });
 }
 
 void Catalogue::transfer(Archive& archive) {

@@ -29,6 +29,7 @@ class Catalogue {
     std::string_view id;
     Index item;  ///< Or kUnknown.
     Tags tags;
+    bool is_new;  ///< As against one that has had events, and may have been evicted since.
   };
 
   void item_added(Index item, std::string_view id) {
@@ -76,7 +77,9 @@ class Catalogue {
   /// One of the `count_tagged(tag)` items with a tag. Those tagged last mostly come last.
   [[nodiscard]] Described member(Index tag, std::size_t position) const {
     const Index entry = members_.read(tag)[position];
-    return {described_.name(entry), entries_.read(entry).item, tags_.read(entry)};
+    const Entry& found = entries_.read(entry);
+    return {described_.name(entry), found.item, tags_.read(entry),
+            found.item == kUnknown && found.was_evicted == 0};
   }
 
   /// A list's entry: `{"item":id}`, with `title`, `tags` and `artist` if it has them. The caller adds its
@@ -94,9 +97,10 @@ class Catalogue {
   struct Entry {
     Index item;  // Or kUnknown.
     std::uint16_t hidden;
-    std::uint16_t only_from_events;
+    std::uint8_t only_from_events;
+    std::uint8_t was_evicted;
     static Migration migration_from(std::uint32_t layout);
-    FRESHET_LAYOUT(Entry, 1, 966382, item, hidden, only_from_events)
+    FRESHET_LAYOUT(Entry, 1, 113791, item, hidden, only_from_events, was_evicted)
   };
   struct Link {
     std::uint32_t entry_plus_one : 31;  // So that a new row is no link.

@@ -48,16 +48,12 @@ Histories::Entry Histories::entry(Index user, Index item, const IdTable& items) 
   if (10 * (std::size_t{counts_.read(user)} + 1) > 9 * table.size() * kSlots) table = grow(user);
   auto [bucket, slot, found] = locate(table, item + 1);
   if (!found) slot = kSlots - std::ranges::count(table[bucket].keys, 0U);
-  Entry entry{user,
-              item,
-              items.generation(item),
-              static_cast<std::uint32_t>(bucket * kSlots + slot),
-              found,
-              std::nullopt,
-              kYear1Ms};
+  Entry entry{user,  item,  items.generation(item), static_cast<std::uint32_t>(bucket * kSlots + slot),
+              found, false, std::nullopt,           kYear1Ms};
   const std::uint32_t value = table[bucket].values[slot];
   if (!found || !is_current(value, entry.generation)) return entry;
-  if (!is_withdrawn(value)) entry.rating = rating_in(value);
+  entry.was_withdrawn = is_withdrawn(value);
+  if (!entry.was_withdrawn) entry.rating = rating_in(value);
   if (const auto times = times_.read(user); !times.empty())
     entry.ts_ms += std::int64_t{times[bucket].high[slot]} << kLowTimeBits | times[bucket].low[slot];
   return entry;

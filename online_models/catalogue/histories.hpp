@@ -27,7 +27,8 @@ class Histories {
     Index item;
     std::uint32_t generation;
     std::uint32_t place;
-    bool is_taken;                ///< Perhaps by a rating that has lapsed or been withdrawn.
+    bool is_taken;  ///< Perhaps by a rating that has lapsed or been withdrawn.
+    bool was_withdrawn;
     std::optional<float> rating;  ///< Nothing if there is none now.
     std::int64_t ts_ms;           ///< Of the last `set` that had one, or long ago.
   };

@@ -60,7 +60,7 @@ DescriptionShape item_shape(FieldShape item) {
           .id = std::move(item),
           .fields = {{"title", {"name"}, true},
                      {"tags", {"genres", "genre", "categories", "category", "tag"}, true},
-                     {"hidden", {}, true},
+                     {"hidden", {"ishidden", "isdeleted"}, true},
                      {"artist", {"artistname"}, true}},
           .unless_given = R"({"hidden":false})",
           .for_deletion = R"({"hidden":true})"};

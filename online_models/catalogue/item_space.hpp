@@ -18,6 +18,10 @@ struct ItemSpace {
   bool similar_reads_all = false;
 };
 
+/// For an item with no event: offers those whose tags are most like `tags`, and of these the more active.
+void find_by_tags(const ItemSpace& space, Catalogue::Tags tags, const ListFilter& filter, std::size_t count,
+                  TopK& nearest);
+
 Json similar(const ItemSpace& space, const Request& request);
 bool similar_is_slow(const ItemSpace& space, const Request& request);
 Json map(const ItemSpace& space, const Request& request);

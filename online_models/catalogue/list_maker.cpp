@@ -48,7 +48,7 @@ std::vector<Catalogue::Described> newcomers_like(Catalogue::Tags subject, std::s
   const auto consider = [&](const Catalogue::Described& other) {
     // Of equals, each gets its turn.
     constexpr float kJitter = 0.3F;
-    if (other.item == kUnknown && filter.allows(other.id) && met.insert(other.id).second)
+    if (other.is_new && filter.allows(other.id) && met.insert(other.id).second)
       found.emplace_back(profile.overlap(other.tags) * (1 + kJitter * static_cast<float>(random.uniform())),
                          other);
   };

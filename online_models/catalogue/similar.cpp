@@ -6,9 +6,7 @@
 #include "online_models/catalogue/tag_profile.hpp"
 
 namespace freshet::catalogue {
-namespace {
 
-/// For an item with no event: those whose tags are most alike, and of these the more active.
 void find_by_tags(const ItemSpace& space, Catalogue::Tags tags, const ListFilter& filter, std::size_t count,
                   TopK& nearest) {
   constexpr std::size_t kLeastSample = 500;
@@ -23,12 +21,10 @@ void find_by_tags(const ItemSpace& space, Catalogue::Tags tags, const ListFilter
   std::ranges::sort(kin);
   kin.erase(std::ranges::unique(kin).begin(), kin.end());
   for (const Index item : kin) {
-    const float obscurity = kWorthOfActivity / std::sqrt(1 + space.activity_of(item));
+    const float obscurity = kWorthOfActivity / std::sqrt(1 + std::max(space.activity_of(item), 0.0F));
     nearest.offer(std::min(profile.overlap(space.catalogue.tags_of(item)), 1.0F) - 1 - obscurity, item);
   }
 }
-
-}  // namespace
 
 std::vector<Parameter> similar_parameters() {
   return with_list_parameters({{"item", Parameter::Type::text, "The item to start from.", true}});

@@ -11,7 +11,8 @@ namespace freshet {
 
 EventShape DescriptionShape::as_event() const {
   EventShape shape{.key = id, .item = {}, .value = {}, .withdrawal = "__deleted"};
-  for (const FieldShape& field : fields) shape.extras.push_back({field.name, ExtraType::text, field.aliases});
+  for (const FieldShape& field : fields)
+    shape.extras.push_back({field.name, ExtraType::text, field.aliases, true, true});
   shape.extras.push_back({shape.withdrawal, ExtraType::flag});
   return shape;
 }

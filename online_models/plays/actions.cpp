@@ -12,6 +12,7 @@ namespace {
 using Sort = Action::Sort;
 
 constexpr double kMostWeight = 7;
+constexpr std::string_view kSeparators = " _-.";
 
 struct UsualAction {
   Action action;
@@ -23,26 +24,29 @@ std::vector<UsualAction> usual_actions() {
       {{Sort::play, 1},
        {"play", "played", "listen", "stream", "watch", "read", "view", "viewed", "pv", "pageview", "viewitem",
         "productview", "productviewed", "detail", "click", "clicked", "selectitem", "productclicked"}},
-      {{Sort::play, 2},
+      {{Sort::approval, 2},
        {"like", "liked", "love", "thumbsup", "upvote", "fav", "favorite", "favourite", "save", "bookmark",
         "share", "wishlist", "addtowishlist", "productaddedtowishlist"}},
       {{Sort::play, 3},
        {"cart", "addtocart", "addedtocart", "addtobasket", "basket", "productadded", "begincheckout",
-        "checkout"}},
+        "checkoutstarted", "checkout"}},
       {{Sort::purchase, 5},
        {"buy", "bought", "purchase", "purchased", "order", "ordered", "ordercompleted", "transaction"}},
-      {{Sort::skip, 1}, {"skip", "skipped", "removefromcart", "productremoved", "unlike", "unliked"}},
+      {{Sort::skip, 1},
+       {"skip", "skipped", "removefromcart", "productremoved", "productremovedfromwishlist",
+        "removefromwishlist", "unfavorite", "unfavourite", "unlike", "unliked", "cancel", "cancelled",
+        "canceled"}},
       {{Sort::dislike, 2},
        {"dislike", "disliked", "thumbsdown", "downvote", "ban", "hide", "notinterested", "return", "returned",
-        "refund"}},
-      {{Sort::ignored, 0}, {"impression", "viewitemlist", "pause", "resume", "seek"}},
+        "refund", "refunded"}},
+      {{Sort::ignored, 0}, {"impression", "viewitemlist", "pause", "paused", "resume", "resumed", "seek"}},
   };
 }
 
 std::string plain_name(std::string_view name) {
   std::string plain;
   for (const char letter : name) {
-    if (std::string_view(" _-.").find(letter) == std::string_view::npos)
+    if (kSeparators.find(letter) == std::string_view::npos)
       plain += letter >= 'A' && letter <= 'Z' ? static_cast<char>(letter - 'A' + 'a') : letter;
   }
   return plain;
@@ -51,7 +55,7 @@ std::string plain_name(std::string_view name) {
 /// A usual name keeps its meaning while its weight keeps its sign.
 Action reweighed(Action usual, float weight) {
   if (weight == 0) return {Sort::ignored, 0};
-  if (weight > 0) return {usual.sort == Sort::purchase ? Sort::purchase : Sort::play, weight};
+  if (weight > 0) return {usual.refuses() || usual.sort == Sort::ignored ? Sort::play : usual.sort, weight};
   return {usual.refuses() ? usual.sort : weight >= -1 ? Sort::skip : Sort::dislike, -weight};
 }
 
@@ -79,14 +83,17 @@ ActionNames::ActionNames(SettingsReader& reader) {
 }
 
 std::optional<Action> ActionNames::find(std::string_view name) const {
-  const std::string plain = plain_name(name);
-  // Tracking plans name an event by its object and a past participle, as in "Track Skipped".
-  const std::size_t starts = plain.ends_with("ed") ? plain.size() : 1;
-  for (std::size_t start = 0; start < starts; ++start) {
-    if (const auto found = actions_.find(std::string_view(plain).substr(start)); found != actions_.end())
-      return found->second;
-  }
-  return std::nullopt;
+  const auto named = [&](std::string_view words) {
+    const auto found = actions_.find(plain_name(words));
+    return found == actions_.end() ? std::nullopt : std::optional(found->second);
+  };
+  if (const auto action = named(name)) return action;
+  // Tracking plans name an event by its object and a past participle, as in "Track Skipped" or
+  // "trackSkipped".
+  const std::size_t last_word = name.find_last_of(
+      name.find_first_of(kSeparators) == std::string_view::npos ? "ABCDEFGHIJKLMNOPQRSTUVWXYZ" : kSeparators);
+  if (last_word == std::string_view::npos || !plain_name(name).ends_with("ed")) return std::nullopt;
+  return named(name.substr(last_word));
 }
 
 }  // namespace freshet::plays

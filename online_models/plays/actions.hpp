@@ -13,7 +13,7 @@ namespace freshet::plays {
 
 /// What a listener did with an item.
 struct Action {
-  enum class Sort : std::uint8_t { play, purchase, skip, dislike, ignored };
+  enum class Sort : std::uint8_t { play, approval, purchase, skip, dislike, ignored };
   Sort sort = Sort::play;
   float worth = 1;  ///< How much it counts, for or against: above 0, unless it is ignored.
 

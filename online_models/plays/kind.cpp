@@ -59,7 +59,7 @@ const Kind& kind() {
       .revisions = {{"reranked", 2}, {"embedding", 2}},
       .fields = {.key = {"user",
                          {"userid", "listener", "listenerid", "username", "uid", "customerid", "playlist",
-                          "playlistid", "session", "sessionid", "anonymousid"}},
+                          "playlistid", "session", "sessionid", "anonymousid", "visitorid"}},
                  .item = item,
                  .value = {},
                  .extras = play_extras()},

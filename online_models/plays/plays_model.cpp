@@ -64,13 +64,15 @@ Index PlaysModel::learn_action(const Event& event, const PlayReader::Meaning& me
   if (meaning.artist) catalogue_.note_artist(song, event.item, *meaning.artist);
 
   const Action action = meaning.action;
-  const sequence::Play play{song, event.ts_ms, action.worth, action.worth, meaning.session};
+  const bool stays_disliked = action.worth <= 1 && pasts_.of(listener, songs_)(song).disliked;
+  const sequence::Play play{song, event.ts_ms, stays_disliked ? 0 : action.worth, action.worth,
+                            meaning.session};
   const bool is_late = sequence_.is_late(listener, event.ts_ms);
   late_plays_ += is_late ? 1 : 0;
   if (action.refuses()) {
     ++refusals_;
     sequence_.learn_refusal(listener, play, action.sort == Action::Sort::dislike);
-  } else {
+  } else if (action.sort != Action::Sort::approval || !sequence_.learn_approval(listener, play)) {
     if (!is_late && !is_new_listener) accuracy_.score(listener, song, sequence_);
     sequence_.learn(listener, play, guidance_for(listener));
   }

@@ -104,8 +104,15 @@ Json list_for(const State& state, const Audience& audience, const catalogue::Lis
 
 Json recommend(const Model& model, const Request& request) {
   const State& state = state_of(model);
-  return list_for(state, audience_of(state, request), {state.catalogue, state.items, request},
-                  catalogue::ListShape::of(request));
+  const Audience audience = audience_of(state, request);
+  catalogue::ListFilter filter(state.catalogue, state.items, request);
+  if (const Json* ratings = request.array("ratings", kMostVisitorRatings)) {
+    for (const Json& entry : *ratings) {
+      if (std::string id = id_from(entry.at("item"), "item"); !state.items.find(id))
+        filter.exclude(std::move(id));
+    }
+  }
+  return list_for(state, audience, filter, catalogue::ListShape::of(request));
 }
 
 Json rank(const Model& model, const Request& request) {

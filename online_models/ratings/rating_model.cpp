@@ -55,28 +55,39 @@ Index RatingModel::admit_item(std::string_view id) {
 
 void RatingModel::learn(const Event& event, Outbox& outbox) {
   ++events_;
+  if (withdraws(event) && !state_.items.find(event.item)) [[unlikely]] {
+    if (outbox.wanted())
+      publish(event, state_.users.find(event.key).value_or(kUnknown), state_.rating_for(0), outbox);
+    return;
+  }
   const Interaction interaction{admit_user(event.key), admit_item(event.item), event.ts_ms};
   state_.clock_ms = std::max(state_.clock_ms, event.ts_ms);
   const auto earlier = state_.histories.entry(interaction.user, interaction.item, state_.items);
+  // A clock that runs ahead must not outdate what the user does next.
+  const std::int64_t kept_ms = event.now_ms > 0 ? std::min(event.ts_ms, event.now_ms) : event.ts_ms;
   double predicted = 0;
   if (event.ts_ms < earlier.ts_ms) [[unlikely]] {
     ++takings_back_.outdated_ratings;
     predicted = state_.rating_for(state_.method->predict(interaction).score);
   } else if (withdraws(event)) [[unlikely]] {
     predicted = state_.rating_for(state_.method->predict(interaction).score);
-    if (earlier.rating) unlearn(interaction, *earlier.rating);
-    state_.histories.set(earlier, NAN, event.ts_ms);
+    if (earlier.rating) unlearn(interaction, *earlier.rating, earlier.ts_ms);
+    state_.histories.set(earlier, NAN, kept_ms);
   } else {
     predicted = earlier.rating ? learn_change(interaction, *earlier.rating, event.value)
-                               : learn_new(interaction, event.value);
-    state_.histories.set(earlier, event.value, event.ts_ms);
+                               : learn_new(interaction, event.value, earlier.was_withdrawn);
+    state_.histories.set(earlier, event.value, kept_ms);
   }
   if (outbox.wanted()) publish(event, interaction.user, predicted, outbox);
   evict();
 }
 
-inline double RatingModel::learn_new(const Interaction& interaction, double rating) {
-  if (state_.sequence || scores_list()) learn_choice(interaction, rating);
+inline double RatingModel::learn_new(const Interaction& interaction, double rating, bool was_withdrawn) {
+  if (was_withdrawn && state_.sequence) [[unlikely]] {
+    state_.sequence->restore(interaction.user, {interaction.item, interaction.ts_ms, state_.liking(rating)});
+  } else if (state_.sequence || scores_list()) {
+    learn_choice(interaction, rating);
+  }
   State::ItemTotal& total = state_.item_totals.write(interaction.item);
   const double predicted =
       score(rating, state_.method->learn(interaction, state_.scale.standardise(rating)), total);
@@ -103,7 +114,7 @@ double RatingModel::learn_change(const Interaction& interaction, float old_ratin
   return predicted;
 }
 
-void RatingModel::unlearn(const Interaction& interaction, float rating) {
+void RatingModel::unlearn(const Interaction& interaction, float rating, std::int64_t rated_ms) {
   counters_.repairs += state_.method->withdraw(interaction, state_.scale.standardise(rating)) ? 1 : 0;
   if (state_.sequence)
     state_.sequence->reconsider(interaction.user, interaction.item, state_.liking(rating), std::nullopt);
@@ -111,6 +122,8 @@ void RatingModel::unlearn(const Interaction& interaction, float rating) {
   state_.scale.remove(rating);
   State::ItemTotal& total = state_.item_totals.write(interaction.item);
   total = total.count <= 1 ? State::ItemTotal{} : State::ItemTotal{total.sum - rating, total.count - 1};
+  total.count == 0 ? state_.trending.clear(interaction.item)
+                   : state_.trending.uncount(interaction.item, rated_ms);
 }
 
 /// Making a list costs as much as learning several ratings, so a model that has seen many scores a sample.
@@ -123,6 +136,8 @@ bool RatingModel::scores_list() const {
 /// Learns from which item the user chose, whatever they made of it.
 void RatingModel::learn_choice(const Interaction& interaction, double rating) {
   const auto [user, item, ts_ms] = interaction;
+  if (state_.sequence && state_.sequence->is_late(user, ts_ms))
+    return state_.sequence->learn_late(user, {item, ts_ms, state_.liking(rating)}, state_.catalogue);
   const Audience audience(state_, user, ts_ms);
   const catalogue::ListFilter filter(state_.catalogue, state_.items);
   if (state_.histories.size(user) > 0 && scores_list()) {

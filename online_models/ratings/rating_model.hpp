@@ -52,9 +52,9 @@ class RatingModel final : public Model {
   Index admit_user(std::string_view id);
   Index admit_item(std::string_view id);
   /// Both return the rating that was predicted.
-  double learn_new(const Interaction& interaction, double rating);
+  double learn_new(const Interaction& interaction, double rating, bool was_withdrawn);
   double learn_change(const Interaction& interaction, float old_rating, double rating);
-  void unlearn(const Interaction& interaction, float rating);
+  void unlearn(const Interaction& interaction, float rating, std::int64_t rated_ms);
   void learn_choice(const Interaction& interaction, double rating);
   [[nodiscard]] bool scores_list() const;
   double score(double rating, Update update, const State::ItemTotal& item);

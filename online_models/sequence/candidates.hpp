@@ -40,6 +40,7 @@ enum : std::size_t {
   embedding_log_share,
   distance,
   distance_from_last,
+  distance_from_taste,
   popularity,
   idle_time,
   popularity_gap,
@@ -97,6 +98,7 @@ struct Sources {
   const Embedding& embedding;
   const Neighbours& neighbours;
   bool never_repeats;  ///< Then a listener's own items are no candidates.
+  Index listeners;
 };
 
 void gather(const Sources& sources, const Context& context, const Guidance& guidance, Candidates& candidates);

@@ -21,8 +21,21 @@ void Context::push(ItemRef item, float liking, const std::array<float, kMostDime
   session_length = std::min<std::uint16_t>(session_length + 1, length);
   unlearned = std::min<std::uint8_t>(unlearned + 1, length);
   is_general = 0;
-  if (liking <= 0) return;
+  like(item, liking, exit);
+}
 
+void Context::push_late(ItemRef item, float liking, const std::array<float, kMostDimensions>& exit) {
+  const bool had_session = !at_start();
+  push(item, liking, exit);
+  session_length = had_session ? 1 : 0;
+  unlearned = 0;
+  if (length == 1) return;
+  std::swap(latest[0], latest[1]);
+  std::swap(weights[0], weights[1]);
+}
+
+void Context::like(ItemRef item, float liking, const std::array<float, kMostDimensions>& exit) {
+  if (liking <= 0) return;
   if (liking > 1) remove(dislikes, item);
   constexpr float kMostTasteWeight = 100;  // So that a taste can still change.
   taste_weight = std::min(taste_weight + liking, kMostTasteWeight);
@@ -60,6 +73,14 @@ void Context::dislike(ItemRef item) {
   remove(dislikes, item);
   std::shift_right(dislikes.begin(), dislikes.end(), 1);
   dislikes[0] = item;
+}
+
+Context Context::without_dislikes() const {
+  Context rest = *this;
+  for (std::size_t age = length; age-- > 0;) {
+    if (weights[age] < 0) rest.dislike(latest[age]);
+  }
+  return rest;
 }
 
 bool Context::likes_any() const { return taste_weight > 0 || std::ranges::max(weights) > 0; }

@@ -39,8 +39,15 @@ struct Context {
     return any_time;
   }
 
-  /// Puts an item at the front of the history. If it is liked, its `exit` vector joins the taste.
+  /// With the disliked items of its history among the dislikes instead.
+  [[nodiscard]] Context without_dislikes() const;
+
+  /// Puts an item at the front of the history, and `like`s it.
   void push(ItemRef item, float liking, const std::array<float, kMostDimensions>& exit);
+  /// The same just behind the latest, for one that came before it. The rest is then in no known order.
+  void push_late(ItemRef item, float liking, const std::array<float, kMostDimensions>& exit);
+  /// If the item is liked, its `exit` vector joins the taste, and it may become a favourite.
+  void like(ItemRef item, float liking, const std::array<float, kMostDimensions>& exit);
   /// Takes an item out of the history, as if it had not been played.
   void erase(std::size_t age);
   /// Takes an item that was liked so much out of the taste and the favourites.

@@ -4,7 +4,7 @@ namespace freshet::sequence {
 namespace {
 
 /// A companion with less than this share of a source's counts, times the source's weight, is passed over.
-constexpr float kLeastShare = 0.002F;
+constexpr float kLeastShare = 0.001F;
 
 }  // namespace
 
@@ -37,7 +37,7 @@ void Evidence::add_companions_of(Index item, Support::Lane after, Support::Lane 
 /// Returns how many items it took.
 std::size_t Evidence::add_session() {
   constexpr std::size_t kLatest = 6;
-  constexpr float kDecay = 0.75F;
+  constexpr float kDecay = 0.6F;
   const std::size_t count = std::min<std::size_t>(context_.session_length, kLatest);
   float weight = 1;
   for (std::size_t age = 0; age < count; ++age) {

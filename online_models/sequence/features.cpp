@@ -14,8 +14,6 @@ constexpr float kNegligibleSupport = 0.002F;
 constexpr float kUsualLogSupport = -1.5F;
 constexpr float kUsualLogShare = -5;
 constexpr float kUsualLogIdleness = -2;
-/// A list is used some plays after it is made, so the order of the last few is not to be relied on.
-constexpr float kBlurOfIdleness = 20;
 constexpr float kUsualDistance = 1.5F;
 constexpr float kLeastLogShare = -25;
 
@@ -38,6 +36,7 @@ void read_items(const Sources& sources, const Context& context, Candidates& cand
   const Vector position = embedding.position(context);
   const Vector last_exit =
       context.at_start() ? position : Vector::Map(embedding.exit(context.latest[0].index).data());
+  const Vector taste = context.taste_weight > 0 ? Vector::Map(context.taste.data()) : position;
   const auto now = static_cast<std::uint32_t>(sources.items.plays());
   for (std::size_t place = 0; place < candidates.size; ++place) {
     const Index item = candidates.items[place];
@@ -47,6 +46,7 @@ void read_items(const Sources& sources, const Context& context, Candidates& cand
     candidates.embedding_log_shares[place] = embedding.log_prior(facts) - distance;
     features[feature::distance][place] = distance;
     features[feature::distance_from_last][place] = (entry - last_exit).squaredNorm();
+    features[feature::distance_from_taste][place] = (entry - taste).squaredNorm();
     features[feature::popularity][place] = facts.log_popularity;
     features[feature::idle_time][place] = static_cast<float>(now - facts.last_played);
   }
@@ -66,8 +66,18 @@ void read_tags(const Evidence& evidence, Candidates& candidates) {
   }
 }
 
-void scale_features(const Items& items, const Context& context, float log_total_score,
+/// A list is used only after other listeners have had their turn, so the order of that many plays says
+/// nothing.
+float least_idleness_among(Index listeners) {
+  constexpr Index kLeast = 20;
+  constexpr Index kMost = 2000;
+  return static_cast<float>(std::min(kLeast + 4 * std::min(listeners, kMost), kMost));
+}
+
+void scale_features(const Sources& sources, const Context& context, float log_total_score,
                     Candidates& candidates) {
+  const Items& items = sources.items;
+  const float least_idleness = least_idleness_among(sources.listeners);
   const auto catalogue = static_cast<float>(items.size());
   const float usual_popularity = std::log(items.total_popularity() / catalogue);
   const float own_popularity = context.length == 0 ? usual_popularity : recent_log_popularity(items, context);
@@ -77,12 +87,12 @@ void scale_features(const Items& items, const Context& context, float log_total_
     log_shares -= log_total_score;
     column(feature::embedding_log_share) =
         (log_shares.max(kLeastLogShare) - kUsualLogShare) * kNarrowLogScale;
-    for (const auto name : {feature::distance, feature::distance_from_last})
+    for (const auto name : {feature::distance, feature::distance_from_last, feature::distance_from_taste})
       column(name) = column(name).sqrt() - kUsualDistance;
     column(feature::popularity_gap) = (column(feature::popularity) - own_popularity).abs();
     column(feature::popularity) = (column(feature::popularity) - usual_popularity) * kNarrowLogScale;
     column(feature::idle_time) =
-        (((column(feature::idle_time) + kBlurOfIdleness) * (1 / catalogue)).log() - kUsualLogIdleness) *
+        ((column(feature::idle_time).max(least_idleness) * (1 / catalogue)).log() - kUsualLogIdleness) *
         kWideLogScale;
     column(feature::successor_count) = (column(feature::successor_count) + 1).log();
     column(feature::times_played) = (column(feature::times_played).max(0) + 1).log();
@@ -139,7 +149,7 @@ void describe(const Sources& sources, const Context& context, const Evidence& ev
   Candidates::Column shares;
   const float log_total_score =
       softmax(candidates.embedding_log_shares.data(), candidates.size, shares.data());
-  scale_features(sources.items, context, log_total_score, candidates);
+  scale_features(sources, context, log_total_score, candidates);
   describe_circumstances(sources, context, log_total_score, candidates);
 }
 

@@ -9,8 +9,11 @@
 namespace freshet::sequence {
 
 Index Items::reservoir_capacity() const {
+  constexpr std::uint64_t kSmallestReservoir =
+      3000;  // Or a few items' popularity would be only who played last.
   constexpr std::uint64_t kLargestReservoir = 1U << 30;  // Leaves room for the items in a 32-bit draw.
-  return static_cast<Index>(std::min(kReservoirPlaysPerItem * size_, kLargestReservoir));
+  return static_cast<Index>(
+      size_ == 0 ? 0 : std::clamp(kReservoirPlaysPerItem * size_, kSmallestReservoir, kLargestReservoir));
 }
 
 std::size_t Items::draw(std::span<Index> drawn, bool by_popularity, Random& random) const {

@@ -35,15 +35,28 @@ bool SequenceModel::wants_guidance() const {
   return Random(items_.plays()).below(interval) == 0;
 }
 
-/// One network serves three questions, so it is trained on each. Most often it is asked what comes next,
-/// and cannot know whether a pause will come first.
-Context SequenceModel::context_to_train_in(const Context& context, bool begins_session) {
+/// One network serves several questions, so it is trained on each. Most often it is asked what comes next for
+/// a listener, and cannot know whether a pause will come first.
+void SequenceModel::train_on_some_question(const Context& context, const Play& play, const Guidance& guidance,
+                                           bool begins_session) {
   constexpr double kShareOfGeneral = 0.03;
+  constexpr double kShareOfVisitors = 0.025;
   constexpr double kShareOfEachAfterPause = 0.3;
+  constexpr std::uint32_t kLongestVisit = 4;
   const double luck = random_.uniform();
-  if (context.length == 0) return context;
-  if (luck < (begins_session ? kShareOfEachAfterPause : kShareOfGeneral)) return context.in_general();
-  return begins_session && luck > 1 - kShareOfEachAfterPause ? context.paused() : context;
+  if (context.length > 0 && luck < (begins_session ? kShareOfEachAfterPause : kShareOfGeneral))
+    return train_reranker(context.in_general(), play, guidance);
+  if (begins_session && luck > 1 - kShareOfEachAfterPause)
+    return train_reranker(context.paused(), play, guidance);
+  if (begins_session || context.at_start() || !guidance.past || habits_.never_repeat() ||
+      luck < 1 - kShareOfVisitors)
+    return train_reranker(context, play, guidance);
+  // A visitor names a few items, and has no past.
+  Context visit;
+  for (std::size_t age = std::min<std::size_t>(1 + random_.below(kLongestVisit), context.session_length);
+       age-- > 0;)
+    extend(visit, context.latest[age].index);
+  train_reranker(visit, play, {.catalogue = guidance.catalogue});
 }
 
 /// Ranks as if the play were still to come, and learns from how that went.
@@ -80,7 +93,7 @@ void SequenceModel::rehearse() {
 void SequenceModel::learn_transition(Index listener, const Play& play, const Guidance& guidance) {
   const bool begins = begins_session(listener, play);
   Context context = context_of(listener);
-  if (wants_guidance()) train_reranker(context_to_train_in(context, begins), play, guidance);
+  if (wants_guidance()) train_on_some_question(context, play, guidance, begins);
   if (const std::int64_t last_ts_ms = listeners_.read(listener).last_ts_ms; last_ts_ms != kLongAgoMs) {
     const bool is_repeat = guidance.past
                                ? guidance.past(play.item).plays > 0
@@ -109,9 +122,53 @@ void SequenceModel::learn(Index listener, const Play& play, const Guidance& guid
   }
   if (guidance.catalogue != nullptr)
     neighbours_.learn_tags(items_.ref(play.item), guidance.catalogue->tags_of(play.item));
-  reception_.count(play.item, play.worth, 0);
-  const auto counts = static_cast<int>(play.worth == 1 ? 1 : play.worth + random_.uniform());
-  for (int count = 0; count < counts; ++count) items_.count_play(play.item, random_);
+  count_plays(play.item, play.worth);
+}
+
+void SequenceModel::count_plays(Index item, float worth) {
+  reception_.count(item, worth, 0);
+  const auto counts = static_cast<int>(worth == 1 ? 1 : worth + random_.uniform());
+  for (int count = 0; count < counts; ++count) items_.count_play(item, random_);
+}
+
+/// That the item goes with those of the context, in no order.
+void SequenceModel::learn_company(const Context& context, const Play& play,
+                                  const catalogue::Catalogue& catalogue) {
+  Context all = context;
+  all.session_length = static_cast<std::uint16_t>(all.length);
+  admit_item(play.item, all);
+  embedding_.learn(all, play.item, items_, random_);
+  neighbours_.learn_companions(context.paused(), items_.ref(play.item), play.worth);
+  neighbours_.learn_tags(items_.ref(play.item), catalogue.tags_of(play.item));
+  count_plays(play.item, play.worth);
+}
+
+void SequenceModel::learn_late(Index listener, const Play& play, const catalogue::Catalogue& catalogue) {
+  Context context = context_of(listener);
+  learn_company(context, play, catalogue);
+  context.push_late(items_.ref(play.item), play.liking, embedding_.exit(play.item));
+  listeners_.write(listener).context = context;
+}
+
+bool SequenceModel::learn_approval(Index listener, const Play& play) {
+  Context context = context_of(listener);
+  if (context.at_start() || context.latest[0].index != play.item || begins_session(listener, play))
+    return false;
+  const float more = std::max(play.worth - context.weight(0), 0.0F);
+  context.set_weight(0, context.weight(0) + more);
+  context.like(context.latest[0], more, embedding_.exit(play.item));
+  listeners_.write(listener).context = context;
+  count_plays(play.item, more);
+  return true;
+}
+
+void SequenceModel::restore(Index listener, const Play& play) {
+  admit_listener(listener);
+  Context context = context_of(listener);
+  admit_item(play.item, context);
+  extend(context, play.item, play.liking);
+  context.unlearned = 0;
+  listeners_.write(listener).context = context;
 }
 
 void SequenceModel::learn_refusal(Index listener, const Play& play, bool is_dislike) {
@@ -123,9 +180,12 @@ void SequenceModel::learn_refusal(Index listener, const Play& play, bool is_disl
   // Some services send a play when a song begins, and a skip when it is cut short.
   const bool undoes_play = is_in_time && !context.at_start() && context.latest[0].index == play.item;
   reception_.count(play.item, undoes_play ? -context.weight(0) : 0, play.worth);
-  if (undoes_play) {
-    context.unlike(context.latest[0], context.weight(0), embedding_.exit(play.item));
-    context.erase(0);
+  const std::size_t age =
+      std::ranges::find(context.history(), play.item, &ItemRef::index) - context.history().begin();
+  // It also takes back a like or a cart of a while ago.
+  if (undoes_play || (age < context.length && context.weight(age) > 1)) {
+    context.unlike(context.latest[age], context.weight(age), embedding_.exit(play.item));
+    context.erase(age);
   }
   if (is_dislike) context.dislike(items_.ref(play.item));
   if (is_in_time) return move_listener(listener, context, play);
@@ -140,6 +200,7 @@ void SequenceModel::reconsider(Index listener, Index item, float old_liking, std
   if (age < context.length && liking) context.set_weight(age, *liking);
   if (age < context.length && !liking) context.erase(age);
   if (liking.value_or(0) <= 0) context.unlike(items_.ref(item), old_liking, embedding_.exit(item));
+  if (liking && old_liking <= 0) context.like(items_.ref(item), *liking, embedding_.exit(item));
   listeners_.write(listener).context = context;
 }
 
@@ -148,12 +209,7 @@ void SequenceModel::learn_unordered(Index listener, std::span<const Play> plays,
   admit_listener(listener);
   Context context = context_of(listener);
   for (const Play& play : plays) {
-    admit_item(play.item, context);
-    embedding_.learn(context, play.item, items_, random_);
-    neighbours_.learn_companions(context.paused(), items_.ref(play.item), play.worth);
-    neighbours_.learn_tags(items_.ref(play.item), catalogue.tags_of(play.item));
-    items_.count_play(play.item, random_);
-    reception_.count(play.item, play.worth, 0);
+    learn_company(context, play, catalogue);
     extend(context, play.item, play.liking);
   }
   move_listener(listener, context.paused(), {.item = kUnknown, .ts_ms = kLongAgoMs});

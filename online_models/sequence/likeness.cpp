@@ -20,6 +20,8 @@ float Likeness::of(Index other) const {
   constexpr float kAssumedTogether = 0.3F;
   constexpr float kDamping = 50;
   constexpr float kCostOfDistance = 1.5F;
+  constexpr float kCostOfFame = 0.2F;
+  constexpr float kLeastFame = 0.3F;
   constexpr float kObscureTotal = 100;  // Of companions, which about ten plays bring.
   const float own = companions_.total(item_);
   const float others = companions_.total(other);
@@ -32,9 +34,12 @@ float Likeness::of(Index other) const {
   const float cosine = std::min((together + kAssumedTogether) / (std::sqrt(own * others) + kDamping), 1.0F);
   const float unlike_tags =
       tags_.empty() ? 0 : std::max(1 - tags_.overlap(tags_.catalogue().tags_of(other)), 0.0F);
+  // A hit goes with everything, by more than the cosine allows for.
+  const float fame = kCostOfFame * std::log(std::max((others + kDamping) / (own + kDamping), kLeastFame));
   const float obscurity = kObscureTotal / (others + 1);
   return std::log(cosine / (1 + obscurity * obscurity)) -
-         kCostOfDistance * (place_ - place_of(other)).norm() - unlike_tags;
+         kCostOfDistance * (place_ - place_of(other)).norm() - unlike_tags - fame +
+         model_.reception().log_share_kept(other);
 }
 
 std::vector<Index> Likeness::candidates() const {
@@ -71,8 +76,8 @@ void find_alike(const SequenceModel& model, Index item, const catalogue::ListFil
   filter.for_each_candidate(offer);
 }
 
-Affinity::Affinity(const SequenceModel& model, const catalogue::Catalogue& catalogue, const Context& context)
-    : reception_(model.reception()) {
+Affinity::Affinity(const SequenceModel& model, const catalogue::Catalogue& catalogue,
+                   const Context& context) {
   constexpr float kLikingOfDislike = -2;
   likings_.reserve(context.length + Context::kFavourites + Context::kDislikes);
   const auto add = [&](ItemRef item, float liking) {
@@ -94,7 +99,7 @@ float Affinity::score(Index item, float log_probability) const {
     (liking > 0 ? liked : disliked) += std::abs(liking) * std::exp(kSharpness * likeness.of(item));
   if (liked == 0) return log_probability;
   return std::log(liked) / kSharpness - kCostOfAversion * disliked / (liked + disliked) +
-         reception_.log_share_kept(item) + kWorthOfProbability * log_probability;
+         kWorthOfProbability * log_probability;
 }
 
 }  // namespace freshet::sequence

@@ -12,7 +12,7 @@ class Likeness {
   Likeness(const SequenceModel& model, const catalogue::Catalogue& catalogue, Index item);
 
   /// At most 0: the logarithm of the damped cosine of their companionship, less what their vectors and their
-  /// tags differ by, and less again if little is known of `other`.
+  /// tags differ by, and less again if `other` is little known, or often refused.
   [[nodiscard]] float of(Index other) const;
   /// The items that may be alike, each once: companions, theirs, items with its tags, and popular ones.
   [[nodiscard]] std::vector<Index> candidates() const;
@@ -42,7 +42,6 @@ class Affinity {
   [[nodiscard]] float score(Index item, float log_probability) const;
 
  private:
-  const Reception& reception_;
   std::vector<std::pair<Likeness, float>> likings_;
 };
 

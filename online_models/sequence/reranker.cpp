@@ -170,7 +170,7 @@ Reranker::Weights Reranker::gradient(const Candidates& candidates, const Outcome
 // Features are bounded and so is each step, so weights stay finite whatever the input.
 void Reranker::descend(const Weights& gradient, float importance) {
   using Flat = std::array<float, sizeof(Weights) / sizeof(float)>;
-  constexpr float kRate = 0.15F;
+  constexpr float kRate = 0.12F;
   // Old gradients fade, so that the model can still change its mind after years, but never to a denormal.
   constexpr float kMemory = 0.99999F;
   constexpr float kTrickle = 1e-12F;

@@ -29,7 +29,7 @@ class Reranker {
     std::array<float, feature::count> linear;                                                 // w
     std::array<float, circumstance::count> other;                                             // u
     static Migration migration_from(std::uint32_t layout);
-    FRESHET_LAYOUT(Weights, 1, 901608, hidden_by_feature, hidden_by_circumstance, output, linear, other)
+    FRESHET_LAYOUT(Weights, 1, 482483, hidden_by_feature, hidden_by_circumstance, output, linear, other)
   };
 
   /// Unless it `corrects`, it leaves the candidates' scores alone and learns only the share of the others.

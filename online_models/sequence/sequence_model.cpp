@@ -47,7 +47,8 @@ void SequenceModel::extend(Context& context, Index item, float liking) const {
 
 void SequenceModel::rank_by_network(const Context& context, const Guidance& guidance,
                                     Ranking& ranking) const {
-  gather({items_, embedding_, neighbours_, habits_.never_repeat()}, context, guidance, ranking.candidates_);
+  gather({items_, embedding_, neighbours_, habits_.never_repeat(), listener_count_}, context, guidance,
+         ranking.candidates_);
   if (ranking.size() > 0) return reranker_.predict(ranking.candidates_, ranking.outcomes_);
   ranking.outcomes_.scores[0] = ranking.outcomes_.log_total = 0;
   ranking.outcomes_.probabilities[0] = 1;
@@ -56,8 +57,8 @@ void SequenceModel::rank_by_network(const Context& context, const Guidance& guid
 /// The network learns what is chosen, and those who dislike or skip an item have chosen it. So what counts
 /// against an item is taken off afterwards.
 void SequenceModel::rank(const Context& context, const Guidance& guidance, Ranking& ranking) const {
-  constexpr float kCostOfAversion = 36;
-  constexpr float kToleratedAversion = 0.8F;
+  constexpr float kCostOfAversion = 48;
+  constexpr float kToleratedAversion = 0.85F;
   constexpr float kWorthOfOwnSkip = 2;
   rank_by_network(context, guidance, ranking);
   if (ranking.size() == 0 || (!context.dislikes_any() && !reception_.any_refused())) return;

@@ -37,6 +37,10 @@ class SequenceModel {
 
   /// The start symbol for a listener who is unknown. Valid until an item is next forgotten.
   [[nodiscard]] Context context_of(Index listener) const;
+  /// How long a known listener will have been away by this time.
+  [[nodiscard]] std::int64_t absence_ms(Index listener, std::int64_t ts_ms) const {
+    return knows(listener) ? ts_ms - listeners_.read(listener).last_ts_ms : 0;
+  }
   /// Whether a play would follow a pause or name another session than the last, and so begin one.
   [[nodiscard]] bool begins_session(Index listener, std::int64_t ts_ms, std::uint64_t session = 0) const;
   /// Moves a context on by an item that is live, and learns nothing.
@@ -62,6 +66,13 @@ class SequenceModel {
   [[nodiscard]] bool wants_guidance() const;
   /// Adds the listener and the item if they are new. A late play counts for popularity alone.
   void learn(Index listener, const Play& play, const Guidance& guidance = {});
+  /// Learns from a late play all but its place in the order.
+  void learn_late(Index listener, const Play& play, const catalogue::Catalogue& catalogue);
+  /// Learns that the item which the listener is playing is worth more than a play. False if they are playing
+  /// none, or another.
+  bool learn_approval(Index listener, const Play& play);
+  /// Gives the listener back an item that they took back. No other listener's lists learn from it again.
+  void restore(Index listener, const Play& play);
   /// Counts a skip or a dislike against the item, and leaves the listener where they were before it. A
   /// dislike also counts against the item's like, for this listener.
   void learn_refusal(Index listener, const Play& play, bool is_dislike);
@@ -98,9 +109,12 @@ class SequenceModel {
   void move_listener(Index listener, const Context& context, const Play& play);
   void admit_item(Index item, const Context& context);
   void rank_by_network(const Context& context, const Guidance& guidance, Ranking& ranking) const;
-  [[nodiscard]] Context context_to_train_in(const Context& context, bool begins_session);
+  void train_on_some_question(const Context& context, const Play& play, const Guidance& guidance,
+                              bool begins_session);
   void train_reranker(const Context& context, const Play& play, const Guidance& guidance);
   void learn_transition(Index listener, const Play& play, const Guidance& guidance);
+  void learn_company(const Context& context, const Play& play, const catalogue::Catalogue& catalogue);
+  void count_plays(Index item, float worth);
   void rehearse();
   /// In migrations/.
   void load_listeners_of_version_1(Archive& archive);

@@ -17,7 +17,7 @@ namespace {
 std::string member_text(simdjson::dom::element element) {
   Digits digits;
   const auto scalar_text = [&](simdjson::dom::element scalar) {
-    const Value value = value_of(scalar, "");
+    const Value value = value_of(name_within(scalar), "");
     return value.type == Value::Type::nested ? "" : text_of(value, digits);
   };
   simdjson::dom::array items;

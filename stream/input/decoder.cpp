@@ -68,6 +68,7 @@ class Decoder::Implementation {
       : settings_(settings),
         names_(shape, settings),
         withdrawal_field_(withdrawal_field(shape)),
+        extra_shapes_(shape.extras),
         map_(settings),
         // A file's text has been converted as a whole.
         transcoder_(file != nullptr ? nullptr : Transcoder::from(settings.encoding)),
@@ -196,12 +197,11 @@ class Decoder::Implementation {
     std::size_t position = 0;
     for (const auto [name, element] : envelope_.event()) {
       const NameTable::Match match = cache.meaning(position++, name, names_).extra;
-      // An object only happens to have an extra's name, as when a play brings all about its artist.
-      if (match.field == NameTable::kNone ||
-          (element.is_object() && value_of(element, name).type == Value::Type::nested))
-        continue;
-      if (is_likeliest(match, element, ranks))
-        assign(fields_.extend_to(kFirstExtraField + match.field), element, name);
+      if (!is_likeliest(match, element, ranks)) continue;
+      simdjson::dom::element part = element;
+      if (!extra_shapes_[match.field].whole && element.at(0).error() == simdjson::SUCCESS)
+        part = element.at(0).value_unsafe();
+      assign(fields_.extend_to(kFirstExtraField + match.field), name_within(part), name);
     }
   }
 
@@ -219,6 +219,7 @@ class Decoder::Implementation {
   InputSettings settings_;
   FieldNames names_;
   std::optional<std::size_t> withdrawal_field_;
+  std::vector<ExtraShape> extra_shapes_;
   FieldMap map_;
   std::unique_ptr<Transcoder> transcoder_;
   ReadingBuilder builder_;

@@ -150,7 +150,7 @@ std::vector<Value> Envelope::elements(const Source& source) const {
     Lookup found = source.from == Source::From::pointer ? layer.at_pointer(source.spelling)
                                                         : layer[member_by_name(layer, source.spelling).name];
     if (simdjson::dom::array array; std::move(found).get(array) == simdjson::SUCCESS) {
-      for (const Element element : array) values.push_back(value_of(element, source.spelling));
+      for (const Element element : array) values.push_back(value_of(name_within(element), source.spelling));
     }
   }
   return values;
@@ -198,11 +198,11 @@ void Envelope::read_decimal(Value& value, std::string_view base64, std::int64_t 
 }
 
 void Envelope::fill_in(Fields& fields, const InputSettings& settings) {
-  const bool lacks_time = !settings.fields[kTimeField] && fields[kTimeField].type <= Value::Type::null;
-  // A deleted row's time and id are those of the event that made it.
-  if (time_.type > Value::Type::null && (lacks_time || has_deleted_row_))
+  // A deleted row keeps its own time if it has one. It then ties with what it takes back, and the feed's
+  // order decides.
+  if (time_.type > Value::Type::null && !settings.fields[kTimeField] &&
+      fields[kTimeField].type <= Value::Type::null)
     fields[kTimeField] = as_implied_time(time_);
-  if (has_deleted_row_) fields[kEventIdField] = {};
   if (!cloud_id_.empty() && !settings.fields[kEventIdField] && fields[kEventIdField].blank()) {
     // A source is a URI, so it holds no space.
     event_id_.assign(cloud_source_).append(" ").append(cloud_id_);

@@ -90,6 +90,13 @@ tl::expected<simdjson::dom::element, Refusal> JsonParser::parse(std::string_view
   return root;
 }
 
+simdjson::dom::element name_within(simdjson::dom::element element) {
+  for (const char* key : {"name", "#text"}) {
+    if (simdjson::dom::element name; element[key].get(name) == simdjson::SUCCESS) return name;
+  }
+  return element;
+}
+
 Value unusual_value_of(simdjson::dom::element element, std::string_view name) {
   if (element.is_null()) return {.type = Value::Type::null, .name = name};
   if (bool flag = false; element.get(flag) == simdjson::SUCCESS) {

@@ -22,6 +22,9 @@ class JsonParser {
   simdjson::dom::parser parser_;
 };
 
+/// The `name` of an object that has one, as an artist or a genre may. Otherwise the element itself.
+simdjson::dom::element name_within(simdjson::dom::element element);
+
 /// The part of `assign` that is not worth inlining.
 Value unusual_value_of(simdjson::dom::element element, std::string_view name);
 

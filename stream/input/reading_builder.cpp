@@ -59,6 +59,8 @@ ReadingBuilder::ReadingBuilder(const EventShape& shape, const InputSettings& set
       file_(std::move(file)),
       times_(settings.time_format, settings.time_zone),
       decimal_mark_(settings.decimal_mark) {
+  for (std::size_t field = kFirstExtraField; field < shapes_.size(); ++field)
+    is_incidental_[field] = shapes_[field].optional && !settings.fields[field];
   if (shape.key.optional)
     default_key_ = {.type = Value::Type::text, .text = file_ ? file_->default_key : kCountedKey};
 }
@@ -191,9 +193,20 @@ bool ReadingBuilder::take_unusual_time(Value value, std::int64_t record_ms) {
 
 [[gnu::noinline]] void ReadingBuilder::take_extras(const Fields& fields) {
   static constexpr Value kAbsent;
+  // A withdrawn row often has the id of the event that it takes back, and is no retry of that.
+  constexpr std::string_view kWithdrawalMark = " withdrawn";
+  if (withdraws(fields) && !reading_.event_id.empty() && !reading_.event_id.ends_with(kWithdrawalMark)) {
+    const bool fits = reading_.event_id.size() + kWithdrawalMark.size() <= kMaxIdBytes;
+    reading_.event_id =
+        fits ? std::string_view(withdrawal_id_.assign(reading_.event_id).append(kWithdrawalMark)) : "";
+  }
   extras_.clear();
+  const Reading sound = reading_;
   for (std::size_t field = kFirstExtraField; field < shapes_.size(); ++field) {
-    if (!take_extra(field, field < fields.size() ? fields[field] : kAbsent)) return;
+    if (take_extra(field, field < fields.size() ? fields[field] : kAbsent)) continue;
+    // The member may only happen to have an extra's name.
+    if (!is_incidental_[field]) return;
+    reading_ = sound;
   }
   reading_.extras = extras_.view();
 }
@@ -223,9 +236,6 @@ bool ReadingBuilder::reject_value(std::size_t field, const Value& value, std::st
   const std::string origin = value.name.empty() || value.name == name ? "" : " (" + excerpt(value.name) + ")";
   std::string reason =
       fmt::format("{}{} is {}{}{}", name, origin, shown(value), remark.empty() ? "" : ", ", remark);
-  // The member may only happen to have an extra's name.
-  if (field >= kFirstExtraField && shapes_[field].optional)
-    reason += fmt::format("; to ignore it, set input.fields.{} to []", name);
   if (field == kKeyField) reading_.key = {};
   reject_built(cause, std::move(reason));
   return false;

@@ -48,6 +48,7 @@ class ReadingBuilder {
 
   std::vector<FieldShape> shapes_;
   std::vector<ExtraShape> extra_shapes_;
+  std::bitset<kMaxFields> is_incidental_;  // Optional, and found only by its name.
   bool requires_extra_;
   std::optional<std::size_t> withdrawal_field_;
   std::optional<FileTraits> file_;
@@ -56,6 +57,7 @@ class ReadingBuilder {
   char decimal_mark_;
   std::array<Digits, kMaxFields> digits_{};
   ExtrasWriter extras_;
+  std::string withdrawal_id_;
   std::string reason_;
   Reading reading_;
 };

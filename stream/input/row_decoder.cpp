@@ -27,12 +27,18 @@ RowDecoder::RowDecoder(const EventShape& shape, const InputSettings& settings)
       decoder_(shape, settings),
       key_decoder_(shape, for_keys(settings)) {}
 
-/// A change feed's key is the row's primary key as a JSON object.
+/// A change feed's key is the row's primary key, as JSON or as Kafka Connect prints a struct.
 std::string RowDecoder::id_in_key(const Record& record) {
-  const Fields* fields = has_id_field_ ? key_decoder_.locate({.value = record.key}) : nullptr;
+  std::string_view key = record.key;
+  if (!has_id_field_) return std::string(key);
+  if (take_prefix(key, "Struct{") && key.ends_with('}') && std::ranges::count(key, '=') == 1)
+    return std::string(key.substr(0, key.size() - 1).substr(key.find('=') + 1));
+  key_text_ = record.key.starts_with('"') ? fmt::format(R"({{"key":{}}})", record.key) : record.key;
+  const Fields* fields = key_decoder_.locate({.value = key_text_});
   if (fields == nullptr) return std::string(record.key);
   if (!(*fields)[kKeyField].blank()) return plain_text((*fields)[kKeyField]);
-  const std::vector<Value> members = key_decoder_.members();
+  std::vector<Value> members = key_decoder_.members();
+  std::erase_if(members, [](const Value& member) { return member.name == "schema"; });
   return members.size() == 1 ? plain_text(members.front()) : "";
 }
 

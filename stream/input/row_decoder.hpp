@@ -35,6 +35,7 @@ class RowDecoder {
   bool has_id_field_;
   Decoder decoder_;
   Decoder key_decoder_;
+  std::string key_text_;
 };
 
 }  // namespace freshet::stream

@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import time
 
 from events import made
 from harness.system import until
@@ -13,16 +14,20 @@ def change(operation, row, ts_ms=1_800_000_000_000 - 10**11):
     return {"op": operation, "before": None, "after": None, side: row, "source": {"ts_ms": ts_ms}}
 
 
-def test_every_shard_of_two_models_reads_one_catalogue_topic(kafka, new_daemon, name):
+def test_every_shard_of_two_models_reads_one_catalogue_topic(kafka, new_daemon, name, tmp_path):
     products = f"{name}-products"
     for topic in (name, products):
         kafka.create(topic, 2)
     producer = kafka.producer()
     for number in range(100):
         row = {"sku": f"m{number}", "info": {"label": f"Film {number}"}, "genres": ["all", f"g{number % 2}"]}
+        if number % 2:
+            row["genres"] = [json.dumps(row["genres"]), "{all,g1}", [{"name": "all"}, {"name": "g1"}]][
+                number % 3
+            ]
         producer.produce(products, json.dumps(change("c", row)), json.dumps({"sku": row["sku"]}))
     producer.produce(products, json.dumps({"sku": "draft", "status": "draft"}), "draft")
-    producer.produce(products, json.dumps({"sku": "bad", "genres": [{"id": 1}]}), "bad")
+    producer.produce(products, json.dumps({"sku": "bad", "genres": [[1]]}), "bad")
     producer.flush()
     kafka.send(name, made("ratings", 2000))
     block = {
@@ -66,6 +71,13 @@ def test_every_shard_of_two_models_reads_one_catalogue_topic(kafka, new_daemon, 
     assert until(lambda: all(listed("ratings", user) == left | {"m1"} for user in strangers))
     assert daemon.get("ratings/items/m1")["title"] == "Film 1"
 
+    (tmp_path / "old.csv").write_text("user,item,rating,ts\nearly,m5,4,1600000000\n")
+    assert daemon.command("backfill", "ratings", tmp_path / "old.csv").returncode == 0
+    daemon.stop()
+    block["item_input"]["fields"]["title"] = "sku"
+    daemon.start()
+    assert until(lambda: daemon.get("plays/items/m7")["title"] == "m7")
+
 
 def test_events_are_learned_while_a_long_catalogue_loads(kafka, new_daemon, name):
     products = f"{name}-products"
@@ -108,6 +120,11 @@ def test_a_rating_is_withdrawn_by_an_event_over_http_or_by_a_change_feed(daemon)
     daemon.post("ratings", [{"user": "ann", "item": "m0", "withdrawn": True}, change("d", rows[1])])
     assert daemon.request("DELETE", "ratings/ratings?user=ann&item=m2").status == 200
     assert listed() & {"m0", "m1", "m2", "m3"} == {"m0", "m1", "m2"}
+    daemon.post("ratings", [change("c", {**rows[1], "event_id": "again"}), {**rows[3], "is_deleted": True}])
+    assert listed() & {"m1", "m3"} == {"m3"}
+    daemon.post("ratings", [{"user": "ann", "item": "m4", "rating": 5, "ts": int(time.time()) + 120}])
+    daemon.call("DELETE", "ratings/ratings?user=ann&item=m4")
+    assert "m4" in listed()
     [keyless] = daemon.post("ratings", [change("d", {"id": 7})])["rejected"]
     assert "REPLICA IDENTITY FULL" in keyless["reason"]
 
@@ -115,7 +132,7 @@ def test_a_rating_is_withdrawn_by_an_event_over_http_or_by_a_change_feed(daemon)
     daemon.kill()
     daemon.start()
     assert listed() == before
-    assert daemon.stats("ratings")["counters"]["withdrawn_ratings"] == 3
+    assert daemon.stats("ratings")["counters"]["withdrawn_ratings"] == 5
 
 
 def test_an_export_covers_every_shard_once_and_agrees_with_the_queries(new_daemon, tmp_path):

@@ -13,9 +13,17 @@ namespace freshet::engine {
 namespace {
 
 std::vector<std::string> list_in(std::string_view text) {
+  // Change feeds and database exports write an array as JSON in a text, or in braces.
+  if (const Json array = text.starts_with('[') ? Json::parse(text, nullptr, false) : Json();
+      array.is_array() &&
+      std::all_of(array.begin(), array.end(), [](const Json& part) { return part.is_string(); }))
+    return array;
+  const bool is_braced = text.starts_with('{') && text.ends_with('}');
+  if (is_braced) text = text.substr(1, text.size() - 2);
   std::vector<std::string> parts;
   boost::split(parts, text, boost::is_any_of(text.find('|') == std::string_view::npos ? ",;" : "|"));
-  for (std::string& part : parts) boost::trim(part);
+  for (std::string& part : parts)
+    boost::trim_if(part, boost::is_space() || boost::is_any_of(is_braced ? "\"" : ""));
   std::erase_if(parts, [](const std::string& part) { return part.empty() || part == "(no genres listed)"; });
   return parts;
 }

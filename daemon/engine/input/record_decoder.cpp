@@ -77,7 +77,7 @@ class DescriptionDecoder final : public RecordDecoder {
         return {.readings = {&no_event_, 1}, .original = text_, .is_command = true};
       }
       no_event_.verdict = stream::Reading::Verdict::skipped;
-      no_event_.cause = "where";
+      no_event_.cause = "description";
     } catch (const BadRequest& refusal) {
       no_event_.cause = "command";
       no_event_.reason = text_ = refusal.what();

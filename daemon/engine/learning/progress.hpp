@@ -73,6 +73,10 @@ struct Cursors {
     if (from < to) unread.push_back({partition, from, to});
   }
   bool operator==(const Cursors&) const = default;
+  /// These broadcasts are then read from their start again.
+  void rewind(const std::vector<std::string>& broadcast_topics) {
+    for (const std::string& topic : broadcast_topics) broadcasts.erase(topic);
+  }
   void transfer(Archive& archive) { archive(topics, broadcasts, inbox_id, inbox_next, inbox_lost, unread); }
 };
 

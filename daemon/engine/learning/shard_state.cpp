@@ -32,6 +32,7 @@ void ShardState::reconfigure(SpecPointer settings) {
     share_state(*model, *changed);
     model = std::move(changed);
   }
+  if (describes_differently(*spec, *settings)) progress.cursors.rewind(settings->description_topics);
   spec = std::move(settings);
   limit_memory(spec->max_memory_bytes.value_or(memory_limit_));
 }

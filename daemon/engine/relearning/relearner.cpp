@@ -65,6 +65,7 @@ ShardState start_of(const Storage& storage, const ShardState& live) {
 std::uint64_t events_to_meet_again(const Progress& progress) {
   Counts counts = progress.counts;
   counts.rejected.erase("command");
+  counts.skipped.erase("description");
   if (progress.relearning.inbox_from > 0) {
     counts.rejected.clear();
     for (const char* cause : {"duplicate", "erased"}) counts.skipped.erase(cause);

@@ -150,6 +150,7 @@ ShardState emptied(const ShardState& present, const SpecPointer& spec) {
   fresh.erasures = present.erasures;
   keep_descriptions(present, fresh);
   fresh.progress = present.progress;
+  if (describes_differently(*present.spec, *spec)) fresh.progress.cursors.rewind(spec->description_topics);
   fresh.progress.counts = {};
   fresh.progress.events_before_split = 0;
   fresh.progress.first_posted = Progress::kNothingPosted;

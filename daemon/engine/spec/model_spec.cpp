@@ -92,6 +92,12 @@ std::unique_ptr<Model> ModelSpec::make_model() const {
   return kind->create(reader);
 }
 
+bool describes_differently(const ModelSpec& one, const ModelSpec& other) {
+  if (one.kind != other.kind || !one.kind->descriptions) return one.kind != other.kind;
+  const EventShape shape = one.kind->descriptions->as_event();
+  return write_input_block(one.description_input, shape) != write_input_block(other.description_input, shape);
+}
+
 std::optional<std::string> conflict(const ModelSpec& stored, const ModelSpec& wanted) {
   const Json before = Json::parse(stored.block);
   const Json after = Json::parse(wanted.block);

@@ -41,6 +41,9 @@ SpecPointer read_model_spec(const std::string& name, const Json& block);
 /// Why state learned under `stored` cannot go on under `wanted`, and what to do about it.
 std::optional<std::string> conflict(const ModelSpec& stored, const ModelSpec& wanted);
 
+/// Whether the two would read a record of their `description_topics` differently.
+bool describes_differently(const ModelSpec& one, const ModelSpec& other);
+
 /// Throws SettingsError unless `name` can be part of a topic's or a file's name.
 void require_plain_name(const std::string& name, std::string_view path, bool dots_allowed);
 

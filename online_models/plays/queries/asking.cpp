@@ -38,17 +38,6 @@ std::vector<Parameter> with_listener_parameters(std::vector<Parameter> own) {
   return own;
 }
 
-std::vector<Index> known_songs(const PlaysModel& model, const Request& request, const char* parameter,
-                               std::size_t most) {
-  const std::vector<std::string> ids = request.texts(parameter);
-  if (ids.size() > most) throw BadRequest(fmt::format("'{}' takes at most {} songs", parameter, most));
-  std::vector<Index> songs;
-  for (const std::string& id : ids) {
-    if (const auto song = model.songs().find(id)) songs.push_back(*song);
-  }
-  return songs;
-}
-
 Asking Asking::of(const PlaysModel& model, const Request& request) {
   const auto user = request.text("user");
   const Index listener = user ? model.keys().find(*user).value_or(kUnknown) : kUnknown;
@@ -56,8 +45,12 @@ Asking Asking::of(const PlaysModel& model, const Request& request) {
   model.leave_out_own(listener, request.flag("exclude_bought", false), asking.filter);
   sequence::Context& context = asking.listening.context;
   if (begins_session(model, listener, request)) context = context.paused();
-  for (const Index song : known_songs(model, request, "after", kMostSongsAfter))
-    model.sequence().extend(context, song);
+  const std::vector<std::string> after = request.texts("after");
+  if (after.size() > kMostSongsAfter)
+    throw BadRequest(fmt::format("'after' takes at most {} songs", kMostSongsAfter));
+  for (const std::string& id : after) {
+    if (const auto song = model.songs().find(id)) model.sequence().extend(context, *song);
+  }
   return asking;
 }
 

@@ -26,10 +26,6 @@ struct Asking {
   catalogue::ListFilter filter;
 };
 
-/// At most `most` ids. Throws BadRequest.
-std::vector<Index> known_songs(const PlaysModel& model, const Request& request, const char* parameter,
-                               std::size_t most);
-
 Json list_answer(Json items, bool is_personal);
 
 }  // namespace freshet::plays

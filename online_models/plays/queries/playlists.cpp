@@ -4,6 +4,7 @@
 #include "online_models/plays/queries/asking.hpp"
 #include "online_models/plays/queries/queries.hpp"
 #include "online_models/plays/radio.hpp"
+#include "online_models/sequence/similarity.hpp"
 
 namespace freshet::plays {
 namespace {
@@ -16,17 +17,39 @@ constexpr std::size_t kMostScoredSteps = 200'000;
 /// Steps times songs: about ten seconds of work.
 constexpr std::uint64_t kMostScoringWork = 1'000'000'000;
 
-/// What the playlist keeps near to: the songs and the artist named, or else the session so far, or else the
-/// tag.
-std::vector<Index> seed_songs_of(const Asking& asking, const Request& request) {
+/// The songs that the request names, by their ids or their artist, if they have been played or described.
+std::vector<std::string> named_songs(const PlaysModel& model, const Request& request) {
+  const catalogue::Catalogue& catalogue = model.catalogue();
+  std::vector<std::string> ids = request.texts("start");
+  if (ids.size() > kMostSeedSongs)
+    throw BadRequest(fmt::format("'start' takes at most {} songs", kMostSeedSongs));
+  std::erase_if(
+      ids, [&](const std::string& id) { return !model.songs().find(id) && catalogue.tags_of(id).empty(); });
+  const auto name = request.text("artist");
+  if (!name) return ids;
+  const auto artist = catalogue.find_artist(*name);
+  if (!artist) throw BadRequest(fmt::format("artist '{}' is not known", *name), 404);
+  const auto played = best_known_with(*artist, model.sequence().items(), {catalogue, model.songs()});
+  for (const Index song : played) ids.emplace_back(model.songs().name(song));
+  if (played.empty()) ids.emplace_back(catalogue.member(*artist, 0).id);
+  return ids;
+}
+
+/// What the playlist keeps near to: the songs named, or else the session so far, or else the tag.
+std::vector<Index> seed_songs_of(const Asking& asking, std::span<const std::string> named) {
+  constexpr std::size_t kStandIns = 3;
   const PlaysModel& model = asking.model;
   const sequence::Items& songs = model.sequence().items();
-  std::vector<Index> seed_songs = known_songs(model, request, "start", kMostSeedSongs);
-  if (const auto name = request.text("artist")) {
-    const auto artist = model.catalogue().find_artist(*name);
-    if (!artist) throw BadRequest(fmt::format("artist '{}' is not known", *name), 404);
-    std::ranges::copy(best_known_with(*artist, songs, {model.catalogue(), model.songs()}),
-                      std::back_inserter(seed_songs));
+  std::vector<Index> seed_songs;
+  for (const std::string& id : named) {
+    if (const auto song = model.songs().find(id)) {
+      seed_songs.push_back(*song);
+      continue;
+    }
+    TopK alike(kStandIns);
+    find_by_tags(sequence::space_of(model.sequence(), model.songs(), model.catalogue()),
+                 model.catalogue().tags_of(id), {model.catalogue(), model.songs()}, kStandIns, alike);
+    for (const Scored song : alike.best()) seed_songs.push_back(song.index);
   }
   if (!seed_songs.empty()) return seed_songs;
   constexpr std::size_t kLatest = 4;
@@ -47,20 +70,21 @@ Json answer_playlist(const Model& base, const Request& request) {
       .temperature = request.number("temperature", 1, 0, kHighestTemperature),
       .repeats = request.flag("repeats", false),
   };
-  const std::vector<Index> seed_songs = seed_songs_of(asking, request);
+  const std::vector<std::string> named = named_songs(model, request);
+  const std::vector<Index> seed_songs = seed_songs_of(asking, named);
   const bool is_personal = !seed_songs.empty() || asking.listening.context.length > 0;
 
   Json items = Json::array();
-  const auto add = [&](Index song) { items.push_back(model.catalogue().describe(model.songs().name(song))); };
-  if (!seed_songs.empty() &&
-      (request.text("artist") || !known_songs(model, request, "start", kMostSeedSongs).empty())) {
-    const Index first = seed_songs.front();
-    model.sequence().extend(asking.listening.context, first);
+  const auto add = [&](std::string_view id) { items.push_back(model.catalogue().describe(id)); };
+  if (!named.empty()) {
+    const std::string& first = named.front();
+    if (const auto song = model.songs().find(first)) model.sequence().extend(asking.listening.context, *song);
     if (asking.filter.allows(first)) add(first);
     if (!style.repeats) asking.filter.exclude(first);
   }
   style.length -= items.size();
-  for (const Index song : draw_playlist(asking.listening, seed_songs, asking.filter, style)) add(song);
+  for (const Index song : draw_playlist(asking.listening, seed_songs, asking.filter, style))
+    add(model.songs().name(song));
   return list_answer(std::move(items), is_personal);
 }
 

@@ -31,8 +31,17 @@ sequence::Context Audience::context() const {
   return user_ == kUnknown ? visit_ : state_.sequence->context_of(user_);
 }
 
-bool Audience::is_back_from_pause() const {
-  return state_.sequence->habits().knows_pauses() && state_.sequence->begins_session(user_, ts_ms_);
+float Audience::chance_of_fresh_start() const {
+  constexpr float kAfterPause = 0.15F;
+  constexpr float kAfterYear = 0.25F;
+  constexpr float kMonthMs = 30 * 86'400'000.0F;
+  constexpr float kMonthsInYear = 12;
+  const sequence::SequenceModel& sequence = *state_.sequence;
+  if (!sequence.begins_session(user_, ts_ms_)) return 0;
+  const float months =
+      std::clamp(static_cast<float>(sequence.absence_ms(user_, ts_ms_)) / kMonthMs, 1.0F, kMonthsInYear);
+  return std::lerp(sequence.habits().knows_pauses() ? kAfterPause : 0, kAfterYear,
+                   std::log(months) / std::log(kMonthsInYear));
 }
 
 float Audience::rough_score(Index item) const {

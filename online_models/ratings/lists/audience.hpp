@@ -25,7 +25,8 @@ class Audience {
   }
   /// What they rated last. Call these two only if the state has a sequence model.
   [[nodiscard]] sequence::Context context() const;
-  [[nodiscard]] bool is_back_from_pause() const;
+  /// How likely it is that what they choose next has nothing to do with that.
+  [[nodiscard]] float chance_of_fresh_start() const;
   /// The predicted rating. `item` may be kUnknown.
   [[nodiscard]] double rating(Index item) const;
   /// The quicker standard score, to order candidates by.

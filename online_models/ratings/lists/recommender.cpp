@@ -13,6 +13,16 @@ constexpr std::size_t kSuggestions = 32;
 /// A personal chance already reflects taste, so the predicted rating has less to add to it.
 constexpr float kPersonalShareOfRatingWeight = 0.15F;
 
+/// After a dislike or two, people go on among the like, and often find better. After a run of them, the list
+/// must go by the rest of their history.
+bool has_soured(const sequence::Context& context) {
+  constexpr float kWorstRun = -2.75F;  // Three of one star, or five of two.
+  float run = 0;
+  std::size_t age = 0;
+  for (; age < context.length && context.weight(age) < 0; ++age) run += context.weight(age);
+  return run <= kWorstRun || age == context.length;
+}
+
 }  // namespace
 
 void Recommender::find_trending(const State& state, const Audience& audience,
@@ -60,12 +70,12 @@ sequence::Guidance Recommender::guidance(const State& state, const Audience& aud
 void Recommender::find_personal(const State& state, const Audience& audience,
                                 const catalogue::ListFilter& filter, std::size_t wanted, Effort effort) {
   const sequence::Guidance told = guidance(state, audience, filter, effort);
-  const sequence::Context context = audience.context();
+  sequence::Context context = audience.context();
+  if (has_soured(context)) context = context.without_dislikes();
   sequence::Ranking ranking;
-  // Nothing follows from an item that was disliked.
   const bool goes_on = context.likes_any() && !context.at_start();
   state.sequence->rank(goes_on && !audience.is_visitor() ? context : context.in_general(), told, ranking);
-  if (audience.is_visitor() && goes_on) {
+  if (audience.is_visitor() && context.likes_any()) {
     // A visitor's ratings have no order, and say more by what they are like than by what follows them.
     const sequence::Affinity affinity(*state.sequence, state.catalogue, context);
     personal_.reset(wanted);
@@ -74,12 +84,10 @@ void Recommender::find_personal(const State& state, const Audience& audience,
                       ranking.item(place));
     return;
   }
-  if (goes_on && audience.is_back_from_pause()) {
-    // One who returns may take up where they left off, or not.
-    constexpr float kShareAfresh = 0.15F;
+  if (const float share_afresh = goes_on ? audience.chance_of_fresh_start() : 0; share_afresh > 0) {
     sequence::Ranking afresh;
     state.sequence->rank(context.in_general(), told, afresh);
-    return likeliest_of_mixture(ranking, afresh, kShareAfresh, wanted, personal_);
+    return likeliest_of_mixture(ranking, afresh, share_afresh, wanted, personal_);
   }
   ranking.likeliest(wanted, personal_);
 }

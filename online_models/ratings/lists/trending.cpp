@@ -30,6 +30,20 @@ float Trending::worth_at_age(std::int64_t age_ms) const {
   return std::exp2(-std::min(static_cast<float>(age_ms) / half_life_ms, kMostHalvings));
 }
 
+float Trending::count_in(Weight weight) const {
+  return weight < offset() + kOctave ? 0
+                                     : std::bit_cast<float>(static_cast<std::uint32_t>(weight - offset()));
+}
+
+void Trending::uncount(Index item, std::int64_t ts_ms) {
+  Entry& entry = entries_.write(item);
+  const float left =
+      count_in(entry.weight) - worth_at_age(std::max<std::int64_t>(clock_ms_ - ts_ms, 0)) * unit_;
+  if (!(left > 0)) return clear(item);
+  entry.weight = bits_of(left) + offset();
+  if (entry.place != 0) leaders_[entry.place - 1].weight = entry.weight;
+}
+
 void Trending::count(Index item, std::int64_t ts_ms) {
   constexpr float kLeastWorthToFadeOthers = 0.5F;
   const float worth = ts_ms >= clock_ms_ ? 1 : worth_at_age(clock_ms_ - ts_ms);
@@ -38,10 +52,7 @@ void Trending::count(Index item, std::int64_t ts_ms) {
     if (++ratings_since_step_ * kStepsPerHalfLife >= half_life_.ratings) fade();
   }
   Entry& entry = entries_.write(item);
-  const bool faded_out = entry.weight < offset() + kOctave;
-  const float so_far =
-      faded_out ? 0 : std::bit_cast<float>(static_cast<std::uint32_t>(entry.weight - offset()));
-  entry.weight = bits_of(so_far + worth * unit_) + offset();
+  entry.weight = bits_of(count_in(entry.weight) + worth * unit_) + offset();
   if (entry.place != 0) {
     leaders_[entry.place - 1].weight = entry.weight;
   } else if (entry.weight > bar_) {

@@ -34,6 +34,8 @@ class Trending {
   void clear(Index item);
   /// Counts one rating. One that is older than the latest counts as what it would have faded to.
   void count(Index item, std::int64_t ts_ms);
+  /// Takes off what a rating of that time has faded to, as near as is known.
+  void uncount(Index item, std::int64_t ts_ms);
 
   [[nodiscard]] Weight weight(Index item) const { return entries_.read(item).weight; }
   /// The natural logarithm of the faded count, to within 0.06, which a float's bits give for free.
@@ -42,7 +44,7 @@ class Trending {
     return octaves * (std::numbers::ln2_v<float> / kOctave);
   }
   [[nodiscard]] bool leads(Index item) const { return entries_.read(item).place != 0; }
-  /// Items that outweigh all others: one to two thousand, the heaviest mostly first.
+  /// Items that outweigh all others, but for withdrawals: one to two thousand, the heaviest mostly first.
   [[nodiscard]] std::span<const Leader> leaders() const { return leaders_; }
 
   void prefetch(Index item) const { prefetch_line(&entries_.read(item)); }
@@ -62,6 +64,7 @@ class Trending {
 
   static std::uint32_t bits_of(float value) { return std::bit_cast<std::uint32_t>(value); }
   [[nodiscard]] std::uint64_t offset() const { return steps_ / kStepsPerHalfLife * kOctave; }
+  [[nodiscard]] float count_in(Weight weight) const;
   void advance_to(std::int64_t ts_ms);
   [[nodiscard]] float worth_at_age(std::int64_t age_ms) const;
   void fade();

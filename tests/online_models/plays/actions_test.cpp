@@ -23,8 +23,8 @@ std::string first_after_lamp(const std::string& action, const Json& settings = J
 
 TEST_CASE("a purchase counts for more than a view, by any usual name, or by the weight that it is given") {
   CHECK(first_after_lamp("view") == "shade");
-  CHECK(first_after_lamp("pondered") == "shade");
-  for (const char* action : {"buy", "PURCHASE", "Order Completed", "Gift Purchased"})
+  for (const char* action : {"pondered", "Playlist Reordered"}) CHECK(first_after_lamp(action) == "shade");
+  for (const char* action : {"buy", "PURCHASE", "Order Completed", "Gift Purchased", "giftPurchased"})
     CHECK(first_after_lamp(action) == "bulb");
   CHECK(first_after_lamp("buy", {{"actions", {{"buy", 1}}}}) == "shade");
   CHECK(first_after_lamp("pondered", {{"actions", {{"Pondered", 6}}}}) == "bulb");
@@ -73,6 +73,39 @@ TEST_CASE("a dislike counts against the song and its like, until the song is lik
   CHECK(distinct(box.list("next", {{"user", "ann"}, {"n", 400}})).contains("5-4"));
 }
 
+TEST_CASE("a like of the song that is playing is no second play of it") {
+  Jukebox box;
+  for (int user = 0; user < 300; ++user) {
+    for (const char* song : {"first", "second", "third"}) {
+      box.play(std::to_string(user), {song});
+      if (user % 4 > 0) box.act(std::to_string(user), song, {{"action", "like"}});
+    }
+  }
+  CHECK(box.play("ann", {"first"}).at("next")[0].at("item") == "second");
+}
+
+TEST_CASE("a refund, or an unlike of a while ago, is no reason for a list") {
+  Jukebox box = with_genres();
+  for (const auto& [given, taken] :
+       {std::pair("Order Completed", "Order Refunded"), std::pair("like", "unlike")}) {
+    box.act(given, "1-1", {{"action", given}});
+    box.play(given, {"3-3"});
+    box.act(given, "1-1", {{"action", taken}});
+    CHECK(count_of(3, box.list("recommend", {{"user", given}})) == 10);
+  }
+}
+
+TEST_CASE("an item that was evicted is not offered as new") {
+  Jukebox box;
+  box.model->limit_memory(1'000'000);
+  box.put("items", "tent", {{"tags", {"camping"}}});
+  box.put("items", "mat", {{"tags", {"camping"}}});
+  box.act("ann", "tent", {{"action", "buy"}});
+  for (int number = 0; number < 3000; ++number) box.play("ann", {std::to_string(number)});
+  CHECK(box.list("recommend", {{"user", "ann"}, {"tag", "camping"}, {"exclude_bought", true}}) ==
+        Songs{"mat"});
+}
+
 TEST_CASE("an impression teaches nothing, and an unknown action is counted") {
   Jukebox box = with_genres();
   const Json before = box.ask("next", {{"user", "u1"}});
@@ -108,6 +141,7 @@ TEST_CASE("a song that everyone skips sinks, and does not steer what follows") {
     box.play("ann", {song_of(genre, 0)});
     CHECK(skip_jingle("ann").at(0) == song_of(genre, 1));
   }
+  CHECK(place_of("jingle", box.list("similar", {{"item", "0-0"}})) >= 3);
   CHECK(place_of("jingle", box.list("recommend")) >= 3);
   CHECK(place_of("jingle", box.list("recommend", {{"after", "0-0"}})) >= 3);
 }

@@ -39,6 +39,17 @@ TEST_CASE("a pause or a new session starts from the start symbol and the listene
   if (!by_id) CHECK(box.list("next", {{"user", "1"}}).at(0) == "1-99");
 }
 
+TEST_CASE("listeners who move in step teach what follows what, and not what was played last") {
+  Jukebox box;
+  for (int day = 0; day < 5; ++day) {
+    box.now_ms += 20 * kHourMs;
+    for (const char* song : {"wake", "walk", "work", "sleep"}) {
+      for (int user = 0; user < 200; ++user) box.play(std::to_string(user), {song});
+    }
+  }
+  CHECK(box.list("next", {{"after", {"wake", "walk"}}}).at(0) == "work");
+}
+
 TEST_CASE("where events are days apart, days are no pause") {
   Jukebox box;
   for (Index day = 0; day < 30; ++day) {
@@ -71,6 +82,11 @@ TEST_CASE("radio stays near its seed, and does not play one artist twice running
   CHECK(box.ask("playlist", {{"artist", "band 2.1"}}).at("items")[0].at("artist") == "band 2.1");
   CHECK(box.refusal("playlist", {{"artist", "nobody"}}) == "artist 'nobody' is not known");
 
+  box.put("items", "2-new", {{"tags", {"reggae"}}, {"artist", "newcomers"}});
+  for (const Json& arguments : {Json{{"start", "2-new"}}, Json{{"artist", "newcomers"}}}) {
+    CHECK(box.list("playlist", arguments).at(0) == "2-new");
+    CHECK(count_of(2, box.list("playlist", arguments)) >= 19);
+  }
   const Songs mixed = box.list("playlist", {{"start", {"0-1", "3-1"}}});
   CHECK(mixed.at(0) == "0-1");
   CHECK(count_of(0, mixed) >= 5);

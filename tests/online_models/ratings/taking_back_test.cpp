@@ -32,6 +32,19 @@ TEST_CASE("a withdrawn rating is as good as never given") {
   }
 }
 
+TEST_CASE("withdrawn ratings do not trend, and make no item known") {
+  Cinema cinema;
+  cinema.warm_up().rate("bob", "flip", 4);
+  for (int turn = 0; turn < 800; ++turn) {
+    cinema.rate("ann", "flip", 5);
+    cinema.withdraw("ann", "flip");
+  }
+  CHECK(!distinct(cinema.list("recommend")).contains("flip"));
+  CHECK(!distinct(cinema.list("recommend", {{"user", "u1"}})).contains("flip"));
+  CHECK(cinema.withdraw("ann", "ghost").at("item") == "ghost");
+  CHECK(cinema.ask("predict", {{"user", "ann"}, {"item", "ghost"}}).at("known_item") == false);
+}
+
 TEST_CASE("a user who has withdrawn all has no personal list") {
   Cinema cinema;
   cinema.warm_up().rate("ann", "m1", 5);

@@ -15,12 +15,12 @@ std::size_t count_of(Index genre, const Films& films) {
 }
 
 /// Users who each rate twelve films, most of them of one genre.
-Cinema with_fans(const Json& settings = Json::object()) {
+Cinema with_fans(const Json& settings = Json::object(), std::int64_t step_ms = 1000) {
   Cinema cinema(settings);
   Random random(7);
   for (Index user = 0; user < 900; ++user) {
     for (int rating = 0; rating < 12; ++rating) {
-      cinema.now_ms += 1000;
+      cinema.now_ms += step_ms;
       const Index genre = random.below(8) == 0 ? random.below(kGenreCount) : user % kGenreCount;
       cinema.rate(fmt::format("u{}", user), film_of(genre, random.below(kFilmsOfGenre)), 3 + random.below(3));
     }
@@ -86,6 +86,31 @@ TEST_CASE("one star is a dislike also where half of all ratings are, and three o
   CHECK(count_of(4, lenient.list("recommend", {{"user", "ann"}})) >= 8);
 }
 
+TEST_CASE("a run of dislikes leaves the list to what was liked before it") {
+  Cinema cinema = with_fans();
+  for (const int stars : {1, 2}) {
+    const std::string user = std::to_string(stars);
+    for (Index number = 0; number < 3; ++number) cinema.rate(user, film_of(1, number), 5);
+    for (Index number = 0; number < 7; ++number) cinema.rate(user, film_of(4, number), stars);
+    CHECK(count_of(1, cinema.list("recommend", {{"user", user}})) >= 9);
+  }
+}
+
+TEST_CASE("after a year away, a lasting taste comes back beside the latest films") {
+  Cinema cinema = with_fans();
+  for (Index number = 0; number < 35; ++number)
+    cinema.rate("ann", film_of(number < 30 ? 2 : 5, number), number < 30 ? 5 : 4);
+  CHECK(count_of(5, cinema.list("recommend", {{"user", "ann"}})) >= 5);
+  CHECK(count_of(
+            2, cinema.list("recommend", {{"user", "ann"}, {"ts", cinema.now_ms + 365 * 86'400'000LL}})) >= 3);
+}
+
+TEST_CASE("ratings that come newest first still give personal lists and neighbours") {
+  Cinema cinema = with_fans(Json::object(), -1000);
+  CHECK(count_of(3, cinema.list("recommend", {{"user", "u3"}})) >= 8);
+  CHECK(count_of(5, cinema.list("similar", {{"item", "5-5"}})) == 10);
+}
+
 TEST_CASE("trending lists are not called personal, and personal ones are seeded when switched on") {
   Cinema trending = with_fans({{"lists", "trending"}});
   CHECK(trending.ask("recommend", {{"user", "u3"}}).at("source") == "popular");
@@ -116,6 +141,8 @@ TEST_CASE(
   cinema.describe("1-new", {{"tags", {"1", "premiere"}}});
   CHECK(count_of(1, cinema.list("similar", {{"item", "1-new"}})) == 10);
   CHECK(cinema.list("recommend", {{"tag", "premiere"}}) == Films{"1-new"});
+  CHECK(cinema.list("recommend", Json::parse(R"({"tag":"premiere","ratings":[{"item":"1-new","rating":1}]})"))
+            .empty());
   std::array<int, kGenreCount> shown{};
   for (Index user = 0; user < 900; ++user)
     shown[user % kGenreCount] +=

@@ -125,16 +125,21 @@ TEST_CASE("extras can be mapped, and turned off") {
         Mentions("no column 'ms', which input.fields.ms_played names"));
 }
 
-TEST_CASE("a faulty extra is rejected by its name and value") {
-  CHECK(listen_with(R"("skipped":"maybe")") ==
-        "flag: skipped is 'maybe', but a flag is true or false, yes or no, or 1 or 0; to ignore it, set "
-        "input.fields.skipped to []");
-  CHECK(listen_with(R"("skipped":2)") == Mentions("flag: skipped is 2"));
-  CHECK(listen_with(R"("duration":"3:20")") ==
+TEST_CASE("a faulty extra is passed over if it only has the name, and rejected if it is mapped") {
+  for (const char* member : {R"("skipped":"maybe")", R"("duration":"3:20")", R"("session":{"a":1})",
+                             R"("session":1.5)", R"("session":[])"})
+    CHECK(listen_with(member) == "u|i|now");
+  CHECK(listen_with(R"("session":false,"skipped":true)") == "u|i|now|2=true");
+  CHECK(listen_with(R"("session":[{"name":"a"},{"name":"b"}])") == "u|i|now|0=a");
+
+  const InputSettings mapped = mapping(
+      kSessionField, "session", mapping(kMsPlayedField, "duration", mapping(kSkippedField, "skipped")));
+  CHECK(listen_with(R"("skipped":"maybe")", mapped) ==
+        "flag: skipped is 'maybe', but a flag is true or false, yes or no, or 1 or 0");
+  CHECK(listen_with(R"("duration":"3:20")", mapped) ==
         Mentions("number: ms_played ('duration') is '3:20', which is not"));
-  CHECK(listen_with(R"("session":[1])") == Mentions("id: session is an array"));
-  CHECK(listen_with(R"("session":{"a":1})") == "u|i|now");
-  CHECK(listen_with(fmt::format(R"("session":"{:a<513}")", "")) == Mentions("which has 513 bytes"));
+  CHECK(listen_with(R"("session":{"a":1})", mapped) == Mentions("id: session is an object"));
+  CHECK(listen_with(fmt::format(R"("session":"{:a<513}")", ""), mapped) == Mentions("which has 513 bytes"));
 }
 
 TEST_CASE("a required extra must be there") {
