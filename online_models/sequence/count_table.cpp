@@ -88,8 +88,8 @@ void CountTable::add(Index owner, ItemRef item, Counts counts) {
     bucket = &table[home_of(key, table.size())];
     std::tie(slot, weight) = slot_for(*bucket, key);
   }
-  const auto after = static_cast<int>(counts.after * kParts + 0.5F);
-  const auto before = static_cast<int>(counts.before * kParts + 0.5F);
+  const auto after = static_cast<int>(std::lrint(counts.after * kParts));
+  const auto before = static_cast<int>(std::lrint(counts.before * kParts));
   // A newcomer takes the lightest slot by chance, which grows with its weight (Ben Basat and others,
   // "Randomized Admission Policy for Efficient Top-k and Frequency Estimation", 2017).
   if (weight > 0) {

@@ -42,8 +42,9 @@ float Likeness::of(Index other) const {
          model_.reception().log_share_kept(other);
 }
 
-std::vector<Index> Likeness::candidates() const {
+std::vector<Index> Likeness::candidates(std::span<const Index> wanted_tags) const {
   constexpr std::size_t kSecondHops = 4;
+  constexpr std::size_t kSampleOfTag = 300;
   const Items& items = model_.items();
   std::vector<Index> found;
   TopK closest(kSecondHops);
@@ -54,9 +55,15 @@ std::vector<Index> Likeness::candidates() const {
   for (const Scored close : closest.best())
     companions_.for_each(close.index, items, [&](Index other, float) { found.push_back(other); });
   Random random;
-  tags_.sample_kin(0, random, [&](const catalogue::Catalogue::Described& other) {
+  const auto add_if_live = [&](const catalogue::Catalogue::Described& other) {
     if (items.live(other.item)) found.push_back(other.item);
-  });
+  };
+  tags_.sample_kin(0, random, add_if_live);
+  if (!wanted_tags.empty()) {
+    model_.neighbours().by_tag().for_each(wanted_tags.front(), items,
+                                          [&](Index other, float) { found.push_back(other); });
+    sample_members(tags_.catalogue(), wanted_tags.front(), kSampleOfTag, random, add_if_live);
+  }
   for (const ItemRef popular : items.chart()) found.push_back(popular.index);
   std::ranges::sort(found);
   found.erase(std::ranges::unique(found).begin(), found.end());
@@ -70,7 +77,7 @@ void find_alike(const SequenceModel& model, Index item, const catalogue::ListFil
   const auto offer = [&](Index other) {
     if (model.items().live(other) && filter.allows(other)) nearest.offer(likeness.of(other), other);
   };
-  std::ranges::for_each(likeness.candidates(), offer);
+  std::ranges::for_each(likeness.candidates(filter.tags()), offer);
   if (nearest.best().size() == count) return;
   nearest.reset(count);
   filter.for_each_candidate(offer);

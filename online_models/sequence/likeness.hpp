@@ -14,8 +14,9 @@ class Likeness {
   /// At most 0: the logarithm of the damped cosine of their companionship, less what their vectors and their
   /// tags differ by, and less again if `other` is little known, or often refused.
   [[nodiscard]] float of(Index other) const;
-  /// The items that may be alike, each once: companions, theirs, items with its tags, and popular ones.
-  [[nodiscard]] std::vector<Index> candidates() const;
+  /// The items that may be alike, each once: companions, theirs, items with its tags or the first of
+  /// `wanted_tags`, and popular ones.
+  [[nodiscard]] std::vector<Index> candidates(std::span<const Index> wanted_tags) const;
 
  private:
   [[nodiscard]] Vector place_of(Index item) const;

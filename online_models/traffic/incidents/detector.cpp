@@ -155,7 +155,7 @@ std::optional<Detector::Trigger> Detector::departure(const Measured& slot, float
 
   PerChannel significances =
       evidence_.significances(kDoubt) / significance_needed(slot.seen.step_ms, sensitivity);
-  significances[Evidence::kDrift] = strengths[Evidence::kDrift];
+  significances[Evidence::kLevelDrift] = strengths[Evidence::kLevelDrift];
   strengths = strengths.min(sensitivity * evidence_.novelties()).min(significances) /
               (1 + kYoungSlots / std::max(count_, kLeastCounted));
   // The slow channels need two days to know their own ways.

@@ -16,7 +16,7 @@ class Evidence {
     kShort,
     kMedium,
     kLong,
-    kDrift,
+    kLevelDrift,
     kRough,
     kLongRough,
     kShortRough,
@@ -87,7 +87,7 @@ class Evidence {
     gaussian_.calibrate(gain, PerChannel::Constant(1e3F));
     // A record lags, or a smoothed channel would push it along and never break it.
     PerChannel lags = count < kValuesToLag ? PerChannel::Ones() : gains();
-    lags[kDrift] = lags[kLongRough];
+    lags[kLevelDrift] = lags[kLongRough];
     const float kept = 1 - kFading - kFadingWhileYoung / count;
     const PerChannel out = as_floats(unexplained_) - as_floats(plain_.centre);
     as_floats(highest_) = kept * as_floats(highest_) + lags * (out - as_floats(highest_)).max(kTiny);
@@ -138,7 +138,7 @@ class Evidence {
     constexpr float kDistancePerDeviation = 0.8F;
     constexpr float kLeastDrift = 0.45F;
     PerChannel least = kDistancePerDeviation * independent_spreads();
-    least[kDrift] = kLeastDrift;
+    least[kLevelDrift] = kLeastDrift;
     return as_floats(plain_.distance).max(least);
   }
   [[nodiscard]] PerChannel distances() const {

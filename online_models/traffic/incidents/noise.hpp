@@ -46,10 +46,10 @@ class Noise {
 
   /// `side` is 1 or −1 for a value beyond a tail's edge, and otherwise 0.
   void note_extreme(int side, bool learns) {
-    constexpr float kKept = 0.995F;
+    constexpr float kShareKept = 0.995F;
     if (learns && last_side_ != 0) {
-      repeats_ = kKept * repeats_ + (side == last_side_ ? 1.0F : 1e-6F);
-      extremes_ = kKept * extremes_ + 1;
+      repeats_ = kShareKept * repeats_ + (side == last_side_ ? 1.0F : 1e-6F);
+      extremes_ = kShareKept * extremes_ + 1;
     }
     last_side_ = side;
   }
