@@ -3,6 +3,7 @@
 #include <boost/algorithm/string/predicate.hpp>
 #include <boost/algorithm/string/trim.hpp>
 #include <boost/lexical_cast/try_lexical_convert.hpp>
+#include <cmath>
 
 #include "daemon/cli/console.hpp"
 #include "daemon/cli/descriptions.hpp"
@@ -82,7 +83,7 @@ Row row_of(std::span<const std::string_view> cells, std::string place) {
   const auto days = [&](Column column, int sign) {
     double count = 0;
     if (!cell(column).empty() && (!boost::conversion::try_lexical_convert(cell(column), count) ||
-                                  !(sign * count >= 0 && sign * count <= kWidestWindow)))
+                                  std::isnan(count) || sign * count < 0 || sign * count > kWidestWindow))
       throw std::runtime_error(fmt::format("{}: '{}' is no window: expected from 0 to {} days", place,
                                            cell(column), sign * kWidestWindow));
     return static_cast<int>(sign * count);

@@ -9,35 +9,35 @@
 namespace freshet::http {
 namespace {
 
-using Type = Parameter::Type;
+using ValueType = Parameter::Type;
 
-Json schema_of(Type type) {
+Json schema_of(ValueType type) {
   const auto plain = [](const char* name) { return Json{{"type", name}}; };
   const auto list = [](const Json& items) { return Json{{"type", "array"}, {"items", items}}; };
   switch (type) {
-    case Type::text:
+    case ValueType::text:
       return plain("string");
-    case Type::texts:
+    case ValueType::texts:
       return list(plain("string"));
-    case Type::integer:
+    case ValueType::integer:
       return plain("integer");
-    case Type::number:
+    case ValueType::number:
       return plain("number");
-    case Type::flag:
+    case ValueType::flag:
       return plain("boolean");
-    case Type::objects:
+    case ValueType::objects:
       return list(plain("object"));
-    case Type::numbers:
+    case ValueType::numbers:
       return list(plain("number"));
-    case Type::arrays:
+    case ValueType::arrays:
       return list(list(Json::object()));
   }
   return {};
 }
 
 Json schema_of(ExtraType type) {
-  if (type == ExtraType::text) return schema_of(Type::text);
-  return schema_of(type == ExtraType::number ? Type::number : Type::flag);
+  if (type == ExtraType::text) return schema_of(ValueType::text);
+  return schema_of(type == ExtraType::number ? ValueType::number : ValueType::flag);
 }
 
 Json example_event(const Kind& kind) {
@@ -51,16 +51,16 @@ Json event_body(const engine::ModelSpec& spec) {
   const EventShape& shape = spec.kind->fields;
   Json properties{
       {"ts", {{"description", "ISO 8601, or an epoch number in s, ms, us or ns. By default, now."}}},
-      {"event_id", schema_of(Type::text)},
-      {shape.key.name, schema_of(Type::text)}};
-  if (!shape.item.name.empty()) properties[shape.item.name] = schema_of(Type::text);
-  if (!shape.value.name.empty()) properties[shape.value.name] = schema_of(Type::number);
+      {"event_id", schema_of(ValueType::text)},
+      {shape.key.name, schema_of(ValueType::text)}};
+  if (!shape.item.name.empty()) properties[shape.item.name] = schema_of(ValueType::text);
+  if (!shape.value.name.empty()) properties[shape.value.name] = schema_of(ValueType::number);
   for (const ExtraShape& extra : shape.extras) properties[extra.name] = schema_of(extra.type);
   const Json example = example_event(*spec.kind);
   const Json one{{"type", "object"}, {"properties", properties}};
   return {{"application/json",
            {{"schema", {{"oneOf", {one, {{"type", "array"}, {"items", one}}}}}}, {"example", example}}},
-          {"application/x-ndjson", {{"schema", schema_of(Type::text)}}}};
+          {"application/x-ndjson", {{"schema", schema_of(ValueType::text)}}}};
 }
 
 Json describe_operation(const Route& route) {
@@ -70,14 +70,14 @@ Json describe_operation(const Route& route) {
                  {"parameters", Json::array()}};
   if (route.path.find("{id}") != std::string::npos) {
     operation["parameters"].push_back(
-        {{"name", "id"}, {"in", "path"}, {"required", true}, {"schema", schema_of(Type::text)}});
+        {{"name", "id"}, {"in", "path"}, {"required", true}, {"schema", schema_of(ValueType::text)}});
   }
   Json body{{"type", "object"}};
   for (const Parameter& parameter : route.parameters) {
     if (route.body == Route::Body::arguments && parameter.name != "wait") {
       (body["properties"][parameter.name] = schema_of(parameter.type))["description"] = parameter.description;
       if (parameter.required) body["required"].push_back(parameter.name);
-    } else if (parameter.type < Type::objects) {
+    } else if (parameter.type < ValueType::objects) {
       Json& entry = operation["parameters"].emplace_back(Json{{"name", parameter.name},
                                                               {"in", "query"},
                                                               {"required", parameter.required},

@@ -22,6 +22,9 @@ std::unique_ptr<Model> create_model(SettingsReader& reader) {
   settings.reranked = reader.choice("method", method_names()) == 0;
   const auto publish_top = reader.integer("publish_top", kScoredLength, 0, kMostPublished);
   settings.dimensions = reader.integer("dimensions", settings.dimensions, 1, sequence::kMostDimensions);
+  // With no network to bring the last song forward, a longer context lags behind the listener.
+  constexpr std::size_t kContextOfEmbedding = 8;
+  if (!settings.reranked) settings.context = kContextOfEmbedding;
   settings.context = reader.integer("context", settings.context, 1, sequence::kLongestContext);
   settings.context_decay = fraction("context_decay", settings.context_decay, 0.1, 1);
   settings.negatives = reader.integer("negatives", settings.negatives, 1, sequence::kMostNegatives);

@@ -62,7 +62,10 @@ def test_replay_reads_standard_input_and_reports_beside_baselines(freshet):
         freshet("replay", "ratings", "-", "--json", text=json.dumps(made("ratings", 5000))).stdout
     )
     assert report["events"] == 5000
-    assert report["accuracy"]["rmse"] < min(baseline["rmse"] for baseline in report["baselines"].values())
+    assert report["accuracy"]["rmse"] < min(
+        report["baselines"][name]["rmse"] for name in ("global_mean", "item_mean")
+    )
+    assert {"hit@10", "shown@10"} <= report["accuracy"].keys() & report["baselines"]["popularity"].keys()
 
 
 def test_a_failed_replay_keeps_earlier_results_and_a_good_one_replaces_them(freshet, tmp_path):

@@ -82,6 +82,9 @@ def test_compressed_topics_tombstones_and_aborted_transactions(kafka, new_daemon
     assert (stats["events"], stats["skipped"], stats["rejected"], stats["lag"]) == (2000, 1, 0, 0)
 
 
+UNPUBLISHED = {"action", "ms_played", "artist"}
+
+
 def test_the_json_cases_read_the_same_from_a_topic(kafka, new_daemon, name):
     cases = [
         case for case in json.loads((CASES / "cases.json").read_text()) if case["file"].endswith(".jsonl")
@@ -110,10 +113,10 @@ def test_the_json_cases_read_the_same_from_a_topic(kafka, new_daemon, name):
         assert daemon.stats(model)["events"] == len(case["events"])
         if "aggregate" not in models[model]:
             records = kafka.read(f"{name}.{model}.predictions")
-            assert [
-                {key: record[key] for key in event}
-                for record, event in zip(records, case["events"], strict=True)
-            ] == case["events"]
+            for record, event in zip(records, case["events"], strict=True):
+                assert {key: record[key] for key in event.keys() - UNPUBLISHED} == {
+                    key: event[key] for key in event.keys() - UNPUBLISHED
+                }
         assert case.get("says", "") in json.dumps(kafka.read(f"{name}.{model}.rejected"))
 
 

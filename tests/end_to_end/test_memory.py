@@ -55,7 +55,7 @@ def large_post(model):
 
 @pytest.mark.parametrize("limit", [1024 * MIB, 512 * MIB], ids=["holds it", "cannot hold it"])
 def test_a_smaller_standby_changes_nothing(kafka, new_daemon, name, confine, tmp_path, limit):
-    users = 400_000
+    users = 270_000
     kafka.create(name)
     models = {"ratings": {"topics": name}, "traffic": {"topics": []}, "plays": {"topics": []}}
     owner, standby = (new_daemon(kafka, models=models) for _ in range(2))

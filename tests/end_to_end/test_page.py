@@ -67,7 +67,8 @@ def test_the_page_draws_every_model_and_tries_a_user(browser, new_daemon, token)
         ("plays", "next", "u1"),
         ("plays", "playlist", MARKUP + "s1"),
     ]:
-        until(lambda query=query: browser.find_elements("name", query))[0].send_keys(text + "\n")
+        field = f"[data-model={model}] [name={query}]"
+        until(lambda field=field: browser.find_elements("css selector", field))[0].send_keys(text + "\n")
         entries = until(lambda model=model: browser.find_elements("css selector", f"[data-model={model}] li"))
         assert len(entries) == 10
     assert browser.find_element("css selector", "[data-model=ratings] li").text.startswith(MARKUP)

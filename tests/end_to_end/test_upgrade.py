@@ -77,13 +77,17 @@ def predictions(daemon, model):
             point["value"]
             for point in daemon.get(f"{model}/forecast?series=s1&steps=3")["forecasts"][0]["points"]
         ]
-    return [daemon.get(f"{model}/next?user=u{n + 5}")["items"][0]["item"] for n in range(10)]
+    # The embedding gives its first three about the same probability, so any learning may reorder them.
+    lists = [
+        daemon.get(f"{model}/next?user=u{n + 5}&n={3 if model == 'embedding' else 1}") for n in range(10)
+    ]
+    return [[entry["item"] for entry in answer["items"]] for answer in lists]
 
 
 def assert_close(model, before, after):
     events, _ = MODELS[model]
     if events == "plays":
-        assert sum(a == b for a, b in zip(before, after, strict=True)) >= 8, model
+        assert sum(old[0] in new for old, new in zip(before, after, strict=True)) >= 8, model
     else:
         assert after == pytest.approx(before, rel=0.15), model
 

@@ -29,7 +29,7 @@ std::vector<std::string> list_in(std::string_view text) {
 }
 
 Json argument_from(const stream::RowDecoder::Cell& cell, const Parameter& parameter) {
-  const std::string text = fmt::to_string(fmt::join(cell.texts, ", "));
+  std::string text = fmt::to_string(fmt::join(cell.texts, ", "));
   if (parameter.type == Parameter::Type::texts) return cell.is_array ? cell.texts : list_in(text);
   if (parameter.type != Parameter::Type::flag) return text;
   const std::optional<bool> flag = text.empty() ? false : stream::parse_flag(text);
