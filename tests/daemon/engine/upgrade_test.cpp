@@ -133,18 +133,21 @@ TEST_CASE("stored settings change only with their version") {
       {"rating",
        "bias_penalty bias_rate event_id_window experience experience_rate factor_day factor_day_rate "
        "factor_drift factor_drift_rate factor_penalty factor_rate factors input item_bins item_bins_rate "
-       "item_input item_topics item_weekdays item_weekdays_rate kind lists max_future max_memory method publish_top range "
+       "item_input item_topics item_weekdays item_weekdays_rate kind lists max_future max_memory method "
+       "publish_top range "
        "rating_weight shards topics trending_ratings trending_time user_day user_day_rate user_drift "
        "user_drift_rate user_scale user_scale_rate user_spline user_spline_rate"},
       {"traffic",
-       "aggregate alpha bounds calendar_input calendar_topics counter direction event_id_window forgetting gauge_limit "
+       "aggregate alpha bounds calendar_input calendar_topics counter direction event_id_window forgetting "
+       "gauge_limit "
        "gauge_series grace history input "
        "interval "
        "kind lags max_future max_memory method peak_ahead publish_steps seasons sensitivity shards "
        "silent_slots step time_zone "
        "topics window"},
       {"play",
-       "actions context context_decay coupling dimensions event_id_window input item_input item_topics kind learning_rate max_future "
+       "actions context context_decay coupling dimensions event_id_window input item_input item_topics kind "
+       "learning_rate max_future "
        "max_memory method negatives popularity publish_top shards topics"}};
   for (const Kind* kind : all_kinds()) {
     std::set<std::string> keys;
